@@ -1,4 +1,4 @@
-"""Fit the planner's cost model on the emulated board, and write spinnhmax/mapping/costs.json.
+"""Fit the planner's cost model on the emulated board, and write mapping/cost/costs.json.
 
     python scripts/fit_costs.py
 
@@ -15,17 +15,18 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import nnls
 
-from spinnhmax.backends.player import LEAD
 from spinnhmax.backends.spinnaker import trial
-from spinnhmax.mapping import convolution, costs
+from spinnhmax.lowering.runtime.player import LEAD
 from spinnhmax.mapping.boards import load_board
-from spinnhmax.mapping.demand import Demands
+from spinnhmax.mapping.cost import costs
+from spinnhmax.mapping.cost.demand import Demands
+from spinnhmax.mapping.cost.traffic import spike_matrix
 from spinnhmax.mapping.plan import Part, Plan
-from spinnhmax.mapping.traffic import spike_matrix
+from spinnhmax.mapping.tiling import convolution
 from spinnhmax.mapping.wiring import Wiring, membership
 from spinnhmax.network import Convolution, Layer, Network, Neuron, Sparse, Spikes
 
-TARGET = Path(__file__).parents[1] / "spinnhmax" / "mapping" / "costs.json"
+TARGET = Path(__file__).parents[1] / "spinnhmax" / "mapping" / "cost" / "costs.json"
 BOARD = load_board("spin2")
 TICKS = 60
 SLOWDOWN = 4

@@ -14,11 +14,12 @@ import numpy as np
 
 from spinnhmax.backends.fast import Simulation
 from spinnhmax.bench.trials import Case, Outcome, try_cases
-from spinnhmax.mapping import convolution, costs
 from spinnhmax.mapping.boards import load_board
-from spinnhmax.mapping.estimate import Estimate, estimate
+from spinnhmax.mapping.cost import costs
+from spinnhmax.mapping.cost.estimate import Estimate, estimate
 from spinnhmax.mapping.plan import Part, Plan
 from spinnhmax.mapping.planner import plan_network
+from spinnhmax.mapping.tiling import convolution
 from spinnhmax.network import Activity, Convolution, Layer, Local, Network, Neuron, Sparse, Spikes
 
 BOARD = load_board("spin2")

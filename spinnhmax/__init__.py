@@ -4,8 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from spinnhmax.backends.cluster import cluster as cluster
-    from spinnhmax.backends.lowering import to_pynn as to_pynn
     from spinnhmax.catalogue import load as load
     from spinnhmax.errors import SpinnhmaxError as SpinnhmaxError
     from spinnhmax.events import Recording as Recording
@@ -13,6 +11,8 @@ if TYPE_CHECKING:
     from spinnhmax.events import read as read
     from spinnhmax.gesture.estimator import GestureNet as GestureNet
     from spinnhmax.hmax.estimator import HMAX as HMAX
+    from spinnhmax.lowering.lower import to_pynn as to_pynn
+    from spinnhmax.parallel.cluster import cluster as cluster
 
 # Imported on first use, so that the command line starts at once.
 _MODULES = {
@@ -20,11 +20,11 @@ _MODULES = {
     "HMAX": "hmax.estimator",
     "Recording": "events",
     "SpinnhmaxError": "errors",
-    "cluster": "backends.cluster",
+    "cluster": "parallel.cluster",
     "load": "catalogue",
     "load_dataset": "events",
     "read": "events",
-    "to_pynn": "backends.lowering",
+    "to_pynn": "lowering.lower",
 }
 __all__ = list(_MODULES)
 

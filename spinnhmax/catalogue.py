@@ -5,9 +5,9 @@ from typing import Any
 
 import spinnhmax
 from spinnhmax.errors import InputError
-from spinnhmax.model.estimator import SpikingClassifier
-from spinnhmax.model.recipes import read_recipe
 from spinnhmax.model.storage import read_model
+from spinnhmax.training.estimator import SpikingClassifier
+from spinnhmax.training.recipes import read_recipe
 
 _ESTIMATORS = {"hmax": "HMAX", "gesture": "GestureNet"}
 

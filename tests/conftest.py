@@ -1,9 +1,13 @@
+import functools
+import importlib.util
 import os
 import signal
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from spinnhmax.backends.spinnaker import SpiNNaker
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -23,3 +27,16 @@ def data():
     if "SPINNHMAX_DATA" not in os.environ:
         pytest.skip("SPINNHMAX_DATA is not set, so there are no real recordings")
     return Path(os.environ["SPINNHMAX_DATA"])
+
+
+@pytest.fixture(scope="session")
+def on_board(request):
+    """Makes the spinnaker back end: for the board that --board-host names, or an emulated one."""
+    host, board = (request.config.getoption(name) for name in ("--board-host", "--board"))
+    return functools.partial(SpiNNaker, board, host=host, emulate=not host)
+
+
+@pytest.fixture(scope="session")
+def needs_nest():
+    if importlib.util.find_spec("nest") is None:
+        pytest.skip("NEST is not installed")

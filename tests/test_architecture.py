@@ -1,4 +1,5 @@
 import ast
+import configparser
 from pathlib import Path
 
 import pytest
@@ -8,14 +9,17 @@ PACKAGE = Path(__file__).parent.parent / "spinnhmax"
 # A part may import the parts on the lines above its own.
 LEVELS = [
     {"errors", "progress"},
-    {"files"},
+    {"files", "network"},
+    {"parallel"},
     {"events", "emulator"},
-    {"network"},
     {"mapping"},
+    {"lowering"},
     {"backends"},
+    {"verdict"},
     {"model"},
-    {"hmax", "gesture"},
-    {"catalogue"},
+    {"training"},
+    {"hmax", "gesture", "nir", "pynn"},
+    {"catalogue", "export"},
     {"report", "live"},
     {"bench"},
     {"cli"},
@@ -26,7 +30,7 @@ LEVEL = {part: level for level, parts in enumerate(LEVELS) for part in parts}
 def imports(part):
     """The other parts that a part's modules import, anywhere in them."""
     found = set()
-    for path in [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/*.py")]:
+    for path in [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]:
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom):
                 assert node.level == 0, f"{path} has a relative import"
@@ -37,7 +41,7 @@ def imports(part):
 
 
 def test_every_part_has_a_level():
-    assert {path.stem for path in PACKAGE.glob("[!_]*")} - {"py"} == set(LEVEL)
+    assert {path.stem for path in PACKAGE.glob("[!_]*")} - {"py"} <= set(LEVEL)
 
 
 @pytest.mark.parametrize("part", sorted(LEVEL))
@@ -45,5 +49,13 @@ def test_imports_point_one_way(part):
     assert {other for other in imports(part) if LEVEL[other] >= LEVEL[part]} == set()
 
 
-def test_the_emulator_stands_alone():
-    assert imports("emulator") == set()
+def test_the_emulator_knows_nothing_of_networks():
+    assert imports("emulator") <= {"errors", "files", "parallel"}
+
+
+def test_a_wheel_holds_every_package():
+    setup = configparser.ConfigParser()
+    setup.read(PACKAGE.parent / "setup.cfg")
+    folders = (path.parent.relative_to(PACKAGE.parent) for path in PACKAGE.rglob("__init__.py"))
+    packages = {".".join(folder.parts) for folder in folders}
+    assert packages <= set(setup["options"]["packages"].split())

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 
-from spinnhmax.backends import player
 from spinnhmax.backends.base import Backend
-from spinnhmax.backends.lowering import check_input, lower
-from spinnhmax.backends.sandbox import Sandbox
 from spinnhmax.errors import BackendError
+from spinnhmax.lowering.lower import check_input, lower
+from spinnhmax.lowering.runtime import player
 from spinnhmax.network import Activity, Network, Spikes
+from spinnhmax.parallel.sandbox import Sandbox
 
 _LIBRARY = "pyNN.nest"
 _BATCH = 8

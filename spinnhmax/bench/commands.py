@@ -9,12 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import spinnhmax
-from spinnhmax.backends.sandbox import Sandbox
 from spinnhmax.bench import ordinary
 from spinnhmax.bench.speed import Timing, best_of
 from spinnhmax.errors import BackendError
 from spinnhmax.events import ALPHABET, object_dataset, write
 from spinnhmax.mapping.boards import load_board
+from spinnhmax.parallel.sandbox import Sandbox
 
 MODEL = "nmnist-spin2"
 

@@ -11,17 +11,16 @@ from pathlib import Path
 
 import numpy as np
 
-from spinnhmax.backends import toolchain
 from spinnhmax.backends.fast import Simulation
-from spinnhmax.backends.provenance import SATURATED
-from spinnhmax.backends.sandbox import Sandbox
-from spinnhmax.backends.spinnaker import SpiNNaker
+from spinnhmax.backends.spinnaker import SpiNNaker, toolchain
+from spinnhmax.backends.spinnaker.provenance import SATURATED
 from spinnhmax.bench import ordinary
 from spinnhmax.bench.trials import Case, joined, owner, try_cases
 from spinnhmax.errors import InputError
 from spinnhmax.mapping.boards import Board, load_board
 from spinnhmax.mapping.planner import assess
 from spinnhmax.network import Network, Spikes
+from spinnhmax.parallel.sandbox import Sandbox
 from spinnhmax.progress import track
 
 OURS, ORDINARY, NENGO = "spinnhmax", "ordinary PyNN", "nengo-spinnaker"

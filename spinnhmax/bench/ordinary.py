@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from spinnhmax.backends import player, provenance, toolchain
+from spinnhmax.backends.spinnaker import provenance, toolchain
+from spinnhmax.lowering.runtime import player
 from spinnhmax.mapping.boards import Board
 from spinnhmax.network import Layer, Network, Spikes
 from spinnhmax.network.fixed_point import board_units, resistance

@@ -12,7 +12,6 @@ import numpy as np
 
 from spinnhmax.backends.fast import Fast, Simulation
 from spinnhmax.backends.nest import Nest
-from spinnhmax.backends.sandbox import Sandbox
 from spinnhmax.backends.spinnaker import trial
 from spinnhmax.bench import ordinary, peers
 from spinnhmax.catalogue import from_recipe
@@ -22,6 +21,7 @@ from spinnhmax.mapping.boards import load_board
 from spinnhmax.mapping.planner import plan_network
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.network import Layer, Network, Neuron, Spikes
+from spinnhmax.parallel.sandbox import Sandbox
 
 _UNSEEN = 2027
 """The seed of the recordings that are timed; the models are trained on others."""

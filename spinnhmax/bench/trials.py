@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from spinnhmax.backends import toolchain
 from spinnhmax.backends.fast import Simulation
-from spinnhmax.backends.provenance import Fault
-from spinnhmax.backends.session import CrashError
-from spinnhmax.backends.spinnaker import SpiNNaker, connected
+from spinnhmax.backends.spinnaker import SpiNNaker, connected, toolchain
+from spinnhmax.backends.spinnaker.provenance import Fault
+from spinnhmax.backends.spinnaker.session import CrashError
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.mapping.plan import Plan
 from spinnhmax.network import Network, Neuron, Spikes

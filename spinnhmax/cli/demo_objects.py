@@ -16,8 +16,8 @@ def run(folder: Path) -> dict[str, Any]:
     from spinnhmax.hmax.estimator import HMAX
     from spinnhmax.mapping.boards import load_board
     from spinnhmax.report.board import board_figure
-    from spinnhmax.report.fit import check_fit
     from spinnhmax.report.stages import recordings_figure, stages_figure
+    from spinnhmax.verdict.fit import check_fit
 
     names = list(dict.fromkeys([*REPORT_STIMULI, *ALPHABET]))
     print(f"1. Filming {len(names)} drawn objects with a simulated event camera.", flush=True)

@@ -28,7 +28,7 @@ def deploy(
     target: Target,
 ) -> None:
     """Load a model onto a board and classify recordings there, with no spike lost."""
-    from spinnhmax.events.datasets import open_dataset
+    from spinnhmax.events.datasets.loading import open_dataset
     from spinnhmax.mapping.boards import load_board
     from spinnhmax.model.evaluation import class_numbers, classify
     from spinnhmax.model.storage import read_model

@@ -39,7 +39,7 @@ def evaluate(
     target: Target,
 ) -> None:
     """Measure a model's accuracy, beside that of the same readout on the raw input."""
-    from spinnhmax.events.datasets import open_dataset
+    from spinnhmax.events.datasets.loading import open_dataset
     from spinnhmax.model.evaluation import class_numbers, classify
     from spinnhmax.model.storage import read_model
 
@@ -48,7 +48,7 @@ def evaluate(
     class_numbers(recogniser.classes, subset, "--classes")
     runner, where = target.open(backend, jobs), target.describe(backend)
     if results:
-        from spinnhmax.model.export import Results
+        from spinnhmax.export.folder import Results
 
         runner = exported = Results(results)
         where = f"{exported.simulator} (exported run)"

@@ -28,8 +28,8 @@ def export(
 ) -> None:
     """Write a folder that runs a model on recordings with only PyNN and NumPy, as on EBRAINS."""
     from spinnhmax.events import load_dataset
+    from spinnhmax.export.folder import check_folder, export
     from spinnhmax.mapping.boards import load_board
-    from spinnhmax.model.export import check_folder, export
     from spinnhmax.model.storage import read_model
 
     recogniser, target = read_model(model), load_board(board)

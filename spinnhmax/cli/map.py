@@ -50,9 +50,9 @@ def map_model(
     reading: ReadOptions,
 ) -> None:
     """Say whether a model fits a board, boots there and keeps real time."""
-    from spinnhmax.backends.sandbox import Sandbox
-    from spinnhmax.backends.toolchain import LIBRARY
+    from spinnhmax.backends.spinnaker.toolchain import LIBRARY
     from spinnhmax.mapping.boards import load_board
+    from spinnhmax.parallel.sandbox import Sandbox
 
     target = load_board(board)
     if picture:
@@ -61,7 +61,7 @@ def map_model(
         raise InputError(f"{board} is several boards, and the emulator is one; leave --verify out.")
     with Sandbox(LIBRARY) as sandbox:  # the toolchain loads while the rest does
         from spinnhmax.report.board import board_figure, board_text
-        from spinnhmax.report.fit import check_fit
+        from spinnhmax.verdict.fit import check_fit
 
         network, activities = _network(model, sample, limit, reading)
         fit = check_fit(network, target, activities, pack.value, off_board, sandbox)

@@ -33,7 +33,7 @@ def cluster(scheduler: str | None) -> AbstractContextManager[None]:
     """Send joblib's work to a Dask cluster, if one is given."""
     if scheduler is None:
         return nullcontext()
-    from spinnhmax.backends.cluster import cluster
+    from spinnhmax.parallel.cluster import cluster
 
     return cluster(scheduler)
 

@@ -37,12 +37,12 @@ def report(
     """Write one HTML page: accuracy, filters, activity, rasters, board map, load and energy."""
     from spinnhmax.backends.fast import Fast
     from spinnhmax.events import load_dataset
-    from spinnhmax.events.datasets import spread_sample
+    from spinnhmax.events.datasets.loading import spread_sample
     from spinnhmax.mapping.boards import load_board
     from spinnhmax.model.evaluation import class_numbers, classify
     from spinnhmax.model.storage import read_model
-    from spinnhmax.report.fit import check_fit
     from spinnhmax.report.page import EXAMPLES, report_page
+    from spinnhmax.verdict.fit import check_fit
 
     if output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{output}: the page's name must end in .html.")

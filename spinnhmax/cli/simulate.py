@@ -32,10 +32,10 @@ def simulate(
 
     from spinnhmax.errors import InputError
     from spinnhmax.events import read
-    from spinnhmax.events.encoder import LONGEST_RUN
     from spinnhmax.files import check_picture, check_writable, replacing, save_picture
+    from spinnhmax.model.encoder import LONGEST_RUN
     from spinnhmax.model.storage import read_model
-    from spinnhmax.network.calibration import mean_rate
+    from spinnhmax.training.calibration import mean_rate
 
     recogniser, runner, recording = read_model(model), target.open(backend), read(file, reading)
     if output:

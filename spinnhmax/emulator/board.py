@@ -12,7 +12,7 @@ from ipaddress import IPv4Address
 from typing import Any, NoReturn, Self
 
 from spinnhmax.emulator.errors import EmulatorError
-from spinnhmax.emulator.layout import XY, XYZ, Layout
+from spinnhmax.emulator.hardware.layout import XY, XYZ, Layout
 from spinnhmax.emulator.statistics import Statistics
 
 _FIRST_ADDRESS = "127.0.0.1"

@@ -14,10 +14,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from spinnhmax.emulator.errors import EmulatorError
-from spinnhmax.emulator.sdp import PORT
+from spinnhmax.emulator.monitor.sdp import PORT
 
 if TYPE_CHECKING:
-    from spinnhmax.emulator.ethernet import Ethernet
+    from spinnhmax.emulator.monitor.ethernet import Ethernet
 
 _RECEIVE_BUFFER = 4 << 20
 _DATAGRAMS_AT_ONCE = 256
@@ -107,7 +107,7 @@ def main() -> None:
     asked, asking = socket.socketpair()
     threading.Thread(target=_watch_parent, args=(asking,), daemon=True).start()
 
-    from spinnhmax.emulator.ethernet import Ethernet
+    from spinnhmax.emulator.monitor.ethernet import Ethernet
 
     board = Ethernet(layout, udp.getsockname()[0])
     _tell_parent(udp.getsockname()[0])

@@ -7,13 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from spinnhmax.events.camera import EventCamera as EventCamera
-    from spinnhmax.events.datasets import load_dataset as load_dataset
+    from spinnhmax.events.datasets.ibm import write_gesture_trials as write_gesture_trials
+    from spinnhmax.events.datasets.loading import load_dataset as load_dataset
     from spinnhmax.events.filters import HotPixelFilter as HotPixelFilter
     from spinnhmax.events.filters import NoiseFilter as NoiseFilter
-    from spinnhmax.events.gestures import GESTURES as GESTURES
-    from spinnhmax.events.gestures import gesture_dataset as gesture_dataset
-    from spinnhmax.events.ibm import write_gesture_trials as write_gesture_trials
     from spinnhmax.events.inputs import as_recordings as as_recordings
     from spinnhmax.events.inputs import from_tonic as from_tonic
     from spinnhmax.events.options import ReadOptions as ReadOptions
@@ -23,9 +20,12 @@ if TYPE_CHECKING:
     from spinnhmax.events.recording import concatenate as concatenate
     from spinnhmax.events.recording import object_array as object_array
     from spinnhmax.events.recording import source_of as source_of
-    from spinnhmax.events.stimuli import ALPHABET as ALPHABET
-    from spinnhmax.events.stimuli import REPORT_STIMULI as REPORT_STIMULI
-    from spinnhmax.events.stimuli import object_dataset as object_dataset
+    from spinnhmax.events.synthetic.camera import EventCamera as EventCamera
+    from spinnhmax.events.synthetic.gestures import GESTURES as GESTURES
+    from spinnhmax.events.synthetic.gestures import gesture_dataset as gesture_dataset
+    from spinnhmax.events.synthetic.stimuli import ALPHABET as ALPHABET
+    from spinnhmax.events.synthetic.stimuli import REPORT_STIMULI as REPORT_STIMULI
+    from spinnhmax.events.synthetic.stimuli import object_dataset as object_dataset
     from spinnhmax.events.transforms import cut as cut
     from spinnhmax.events.transforms import rescale as rescale
     from spinnhmax.events.transforms import shift as shift
@@ -33,16 +33,16 @@ if TYPE_CHECKING:
     from spinnhmax.events.writing import write as write
 
 _EXPORTS = {
-    "camera": ["EventCamera"],
-    "datasets": ["load_dataset"],
+    "synthetic.camera": ["EventCamera"],
+    "datasets.loading": ["load_dataset"],
     "filters": ["HotPixelFilter", "NoiseFilter"],
-    "gestures": ["GESTURES", "gesture_dataset"],
-    "ibm": ["write_gesture_trials"],
+    "synthetic.gestures": ["GESTURES", "gesture_dataset"],
+    "datasets.ibm": ["write_gesture_trials"],
     "inputs": ["as_recordings", "from_tonic"],
     "options": ["ReadOptions"],
     "reading": ["read", "stream"],
     "recording": ["Recording", "concatenate", "object_array", "source_of"],
-    "stimuli": ["ALPHABET", "REPORT_STIMULI", "object_dataset"],
+    "synthetic.stimuli": ["ALPHABET", "REPORT_STIMULI", "object_dataset"],
     "transforms": ["cut", "rescale", "shift", "windows"],
     "writing": ["write"],
 }

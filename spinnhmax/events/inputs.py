@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from spinnhmax.errors import InputError
-from spinnhmax.events.columns import to_recording
-from spinnhmax.events.containers import array_chunks
+from spinnhmax.events.formats.columns import to_recording
+from spinnhmax.events.formats.containers import array_chunks
 from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.reading import assemble, naming, read
 from spinnhmax.events.recording import Recording, object_array

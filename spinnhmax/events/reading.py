@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 
 from spinnhmax.errors import InputError
-from spinnhmax.events.columns import CHUNK_EVENTS, Columns, FormatError, to_recording
+from spinnhmax.events.formats.columns import CHUNK_EVENTS, Columns, FormatError, to_recording
 from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.recording import Recording, concatenate, in_time_order
 
@@ -118,10 +118,10 @@ def _columns(path: str, options: ReadOptions) -> Iterator[Columns]:
             if file.read(9) == b"#!AER-DAT":
                 reader = "faery_formats" if file.read(1) == b"4" else "aedat"
     if reader in NATIVE_READERS:
-        from spinnhmax.events.isolation import isolated_chunks
+        from spinnhmax.events.formats.isolation import isolated_chunks
 
         return isolated_chunks(reader, path, options)
-    return import_module(f"spinnhmax.events.{reader}").chunks(path, options)
+    return import_module(f"spinnhmax.events.formats.{reader}").chunks(path, options)
 
 
 def _reordered(chunks: Iterable[Recording]) -> Iterator[Recording]:

@@ -4,7 +4,7 @@ from importlib import import_module
 from pathlib import Path
 
 from spinnhmax.errors import InputError
-from spinnhmax.events.columns import FormatError
+from spinnhmax.events.formats.columns import FormatError
 from spinnhmax.events.reading import naming
 from spinnhmax.events.recording import Recording
 from spinnhmax.files import replacing
@@ -48,4 +48,6 @@ def write(path: str | Path, recording: Recording, format: str | None = None) -> 
             raise FormatError(f"would be empty: {recording.name} has no events to write.")
         if module in CAMERA_MODULES and recording.t[0] < 0:
             raise FormatError("cannot hold negative times; write .npz or .h5.")
-        getattr(import_module(f"spinnhmax.events.{module}"), function)(file, recording, *arguments)
+        getattr(import_module(f"spinnhmax.events.formats.{module}"), function)(
+            file, recording, *arguments
+        )

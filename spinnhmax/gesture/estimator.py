@@ -15,13 +15,13 @@ from spinnhmax.gesture.csnn import Csnn
 from spinnhmax.gesture.plasticity import Rule
 from spinnhmax.gesture.reservoir import dense_recurrence, dense_reservoir, local_reservoir
 from spinnhmax.gesture.stack import Stack, respond
-from spinnhmax.model.classifiers import Kind
-from spinnhmax.model.estimator import Count, Design, Positive, Share, SpikingClassifier
 from spinnhmax.model.frontend import Inputs
 from spinnhmax.model.readout import Tap
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.network import Layer, Network, Spikes
 from spinnhmax.progress import track
+from spinnhmax.training.classifiers import Kind
+from spinnhmax.training.estimator import Count, Design, Positive, Share, SpikingClassifier
 
 SAMPLE = 32
 """Training recordings on which each layer's gain is found."""

@@ -6,7 +6,7 @@ from functools import cache
 
 from spinnhmax.backends.fast import Simulation
 from spinnhmax.network import Connection, Layer, Network, Spikes
-from spinnhmax.network.calibration import find_gain
+from spinnhmax.training.calibration import find_gain
 
 LARGEST_GAIN = 16.0
 """At this, a spike or two fire a neuron: a layer that still falls short has no more to give."""

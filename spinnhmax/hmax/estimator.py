@@ -11,12 +11,12 @@ from spinnhmax.errors import InputError
 from spinnhmax.hmax import c1, c2, s1, s2
 from spinnhmax.hmax.pooling import Pool
 from spinnhmax.hmax.refinement import refine
-from spinnhmax.model.estimator import Count, Design, Positive, SpikingClassifier
 from spinnhmax.model.frontend import Frontend, HostMax, Inputs
 from spinnhmax.model.readout import Tap
 from spinnhmax.network import Layer, Network, Neuron, Spikes
-from spinnhmax.network.calibration import check_activity
 from spinnhmax.progress import track
+from spinnhmax.training.calibration import check_activity
+from spinnhmax.training.estimator import Count, Design, Positive, SpikingClassifier
 
 _CALIBRATION_RECORDINGS = 60
 _UNLABELLED_RECORDINGS = 1000

@@ -6,8 +6,8 @@ from functools import cache
 from spinnhmax.backends.fast import Fast
 from spinnhmax.errors import CalibrationError
 from spinnhmax.network import Network, Spikes
-from spinnhmax.network.calibration import find_gain
 from spinnhmax.network.fixed_point import fullness
+from spinnhmax.training.calibration import find_gain
 
 
 def fit_gain(

@@ -7,9 +7,8 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from spinnhmax.backends import toolchain
-from spinnhmax.backends.provenance import Fault
-from spinnhmax.backends.spinnaker import SpiNNaker, connected, plan_for
+from spinnhmax.backends.spinnaker import SpiNNaker, connected, plan_for, toolchain
+from spinnhmax.backends.spinnaker.provenance import Fault
 from spinnhmax.errors import FitError, InputError
 from spinnhmax.events import Recording, windows
 from spinnhmax.live.exchange import Exchange

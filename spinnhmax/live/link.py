@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from spinnhmax.backends.session import unreachable
+from spinnhmax.backends.spinnaker.session import unreachable
 from spinnhmax.errors import BackendError
 
 BOARD_PORT = 17893

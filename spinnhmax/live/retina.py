@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from spinnhmax.backends import player
 from spinnhmax.errors import InputError
 from spinnhmax.events import Recording
-from spinnhmax.events.encoder import Encoder
+from spinnhmax.lowering.runtime import player
 from spinnhmax.mapping.boards import Board
-from spinnhmax.mapping.costs import power_of_two
+from spinnhmax.mapping.cost.costs import power_of_two
+from spinnhmax.model.encoder import Encoder
 from spinnhmax.model.frontend import Frontend, Inputs
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.network import Layer, Network, Neuron, Sparse, Spikes

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from spinnhmax.backends import player
-from spinnhmax.backends.provenance import LOST, Fault
-from spinnhmax.backends.session import Session
+from spinnhmax.backends.spinnaker.provenance import LOST, Fault
+from spinnhmax.backends.spinnaker.session import Session
 from spinnhmax.live import retina
 from spinnhmax.live.link import Keys
+from spinnhmax.lowering.runtime import player
 
 
 class LiveSession(Session):

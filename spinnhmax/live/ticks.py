@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from spinnhmax.events import HotPixelFilter, Recording, concatenate, cut
-from spinnhmax.events.encoder import Encoder
+from spinnhmax.model.encoder import Encoder
 from spinnhmax.network import Spikes
 
 

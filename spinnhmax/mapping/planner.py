@@ -8,14 +8,14 @@ from typing import Any, Literal
 from scipy.sparse import csr_array
 
 from spinnhmax.errors import InputError
-from spinnhmax.mapping import costs
 from spinnhmax.mapping.boards import Board
-from spinnhmax.mapping.demand import Demands
-from spinnhmax.mapping.estimate import Estimate, summarise
-from spinnhmax.mapping.packing import Packer, cores_of
+from spinnhmax.mapping.cost import costs
+from spinnhmax.mapping.cost.demand import Demands
+from spinnhmax.mapping.cost.estimate import Estimate, summarise
+from spinnhmax.mapping.cost.timing import timing
+from spinnhmax.mapping.cost.traffic import busiest_ticks, spike_matrix
 from spinnhmax.mapping.plan import Part, Plan
-from spinnhmax.mapping.timing import timing
-from spinnhmax.mapping.traffic import busiest_ticks, spike_matrix
+from spinnhmax.mapping.tiling.packing import Packer, cores_of
 from spinnhmax.mapping.wiring import Wiring
 from spinnhmax.network import Activity, Network
 

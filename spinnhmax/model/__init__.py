@@ -1,1 +1,1 @@
-"""What both models share: the trained recogniser, its file, recipes and the training path."""
+"""A trained model as data: its encoder, readout, file and evaluation."""

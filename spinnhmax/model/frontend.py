@@ -8,8 +8,8 @@ import numpy as np
 from numba import njit
 
 from spinnhmax.backends.fast import Simulation
-from spinnhmax.events.encoder import Encoder
 from spinnhmax.events.recording import Recording
+from spinnhmax.model.encoder import Encoder
 from spinnhmax.network import Network, Sparse, Spikes
 
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from spinnhmax.errors import InputError
-from spinnhmax.events.encoder import Encoder
 from spinnhmax.files import locate, replacing
+from spinnhmax.model.encoder import Encoder
 from spinnhmax.model.frontend import Frontend, HostMax
 from spinnhmax.model.readout import Features, Readout, Tap
 from spinnhmax.model.recogniser import Recogniser

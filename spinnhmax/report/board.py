@@ -3,7 +3,7 @@
 import string
 from typing import TYPE_CHECKING
 
-from spinnhmax.report.fit import Fit
+from spinnhmax.verdict.fit import Fit
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -11,13 +11,13 @@ import numpy as np
 from spinnhmax.events import Recording
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.network import Activity
-from spinnhmax.network.calibration import mean_rate
 from spinnhmax.report import gesture
 from spinnhmax.report.board import board_figure
 from spinnhmax.report.filters import hmax_filters
-from spinnhmax.report.fit import Fit
 from spinnhmax.report.markup import Html, picture, table, tag
 from spinnhmax.report.stages import stages_figure
+from spinnhmax.training.calibration import mean_rate
+from spinnhmax.verdict.fit import Fit
 
 EXAMPLES = 3
 MOST_CLASSES = 40

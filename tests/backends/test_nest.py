@@ -7,10 +7,10 @@ from random_networks import CELLS, convolutional, noise, random_network, random_
 
 from spinnhmax.backends import nest
 from spinnhmax.backends.fast import Fast
-from spinnhmax.backends.lowering import lower
-from spinnhmax.backends.sandbox import Sandbox
 from spinnhmax.errors import BackendError
+from spinnhmax.lowering.lower import lower
 from spinnhmax.network import Spikes
+from spinnhmax.parallel.sandbox import Sandbox
 
 
 def test_a_missing_nest_is_named(monkeypatch):
@@ -54,7 +54,7 @@ def test_order_does_not_matter_and_conductances_keep_their_rates():
 OWN_SCRIPT = """
 import json
 import pyNN.nest as sim
-from spinnhmax.backends.lowering import to_pynn
+from spinnhmax.lowering.lower import to_pynn
 from spinnhmax.network import Layer, Network, Neuron, Sparse
 
 network = Network((Layer("input", (1, 2, 1)),))

@@ -6,10 +6,10 @@ from random_networks import noise, random_network
 from spalloc_server import COOKIE, PASSWORD, USER, spalloc_server
 
 from spinnhmax.backends.fast import Fast
-from spinnhmax.backends.lowering import flat_plan
 from spinnhmax.backends.spinnaker import SpiNNaker
 from spinnhmax.emulator import EmulatedBoard
 from spinnhmax.errors import BackendError
+from spinnhmax.lowering.lower import flat_plan
 from spinnhmax.mapping.boards import load_board
 
 NETWORK = random_network(0)

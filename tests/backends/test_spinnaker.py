@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 from random_networks import grids, noise, random_network
 
-from spinnhmax.backends import provenance, spinnaker
-from spinnhmax.backends.cures import cured
+from spinnhmax.backends import spinnaker
 from spinnhmax.backends.fast import Fast
-from spinnhmax.backends.lowering import flat_plan
-from spinnhmax.backends.provenance import Fault
-from spinnhmax.backends.spinnaker import SpiNNaker, trial
-from spinnhmax.backends.toolchain import Core
+from spinnhmax.backends.spinnaker import SpiNNaker, provenance, trial
+from spinnhmax.backends.spinnaker.cures import cured
+from spinnhmax.backends.spinnaker.provenance import Fault
+from spinnhmax.backends.spinnaker.toolchain import Core
 from spinnhmax.emulator import EmulatedBoard
 from spinnhmax.errors import BackendError, FitError, InputError
+from spinnhmax.lowering.lower import flat_plan
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.mapping.plan import Plan
 from spinnhmax.network import Convolution, Layer, Network, Neuron, Spikes

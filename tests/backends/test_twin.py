@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from random_networks import convolutional, menagerie, noise, random_network, random_plan
 
 from spinnhmax.backends.fast import Fast
-from spinnhmax.backends.lowering import flat_plan
+from spinnhmax.lowering.lower import flat_plan
 from spinnhmax.network import Layer, Network, Neuron, Sparse
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from random_networks import random_network, random_plan
 
-from spinnhmax.backends.virtual import place
+from spinnhmax.backends.spinnaker.virtual import place
 from spinnhmax.errors import FitError
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.mapping.plan import Part, Plan
@@ -14,7 +14,7 @@ from spinnhmax.network import Layer, Network
 
 UNGUARDED_SCRIPT = """
 from random_networks import random_network, random_plan
-from spinnhmax.backends.virtual import place
+from spinnhmax.backends.spinnaker.virtual import place
 from spinnhmax.mapping.boards import load_board
 
 network = random_network(2)

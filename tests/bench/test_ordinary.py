@@ -4,8 +4,8 @@ import pytest
 from random_networks import CELLS, noise, random_network
 
 from spinnhmax.backends.fast import Simulation
-from spinnhmax.backends.sandbox import Sandbox
 from spinnhmax.bench import ordinary
+from spinnhmax.parallel.sandbox import Sandbox
 
 
 @pytest.mark.skipif(find_spec("nest") is None, reason="NEST is not installed")

@@ -7,8 +7,8 @@ import pytest
 from random_networks import noise, random_network
 
 from spinnhmax.backends.fast import Fast
-from spinnhmax.backends.sandbox import Sandbox
 from spinnhmax.bench import peers
+from spinnhmax.parallel.sandbox import Sandbox
 
 
 @pytest.mark.parametrize(

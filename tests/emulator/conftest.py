@@ -3,8 +3,8 @@ import struct
 
 import pytest
 
-from spinnhmax.emulator.ethernet import Ethernet
-from spinnhmax.emulator.layout import Layout
+from spinnhmax.emulator.hardware.layout import Layout
+from spinnhmax.emulator.monitor.ethernet import Ethernet
 
 
 class Host:

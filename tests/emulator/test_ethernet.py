@@ -8,7 +8,7 @@ import weakref
 import pytest
 from spinnman.messages.scp.impl import GetChipInfo, GetVersion
 
-from spinnhmax.emulator.sdp import Message
+from spinnhmax.emulator.monitor.sdp import Message
 
 SDRAM = 0x60300000
 WAIT = 0xEE070F90

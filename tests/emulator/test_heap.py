@@ -3,7 +3,7 @@ import itertools
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spinnhmax.emulator.heap import Heap, RouteHeap
+from spinnhmax.emulator.monitor.heap import Heap, RouteHeap
 
 BASE, TOP = 0x40000, 0x41000
 

@@ -4,7 +4,7 @@ from spinn_machine.virtual_machine import virtual_machine
 from spinn_utilities.config_holder import set_config
 
 from spinnhmax.emulator import EmulatorError
-from spinnhmax.emulator.layout import Layout
+from spinnhmax.emulator.hardware.layout import Layout
 
 
 @pytest.mark.parametrize(("version", "side"), [(2, 2), (3, 2), (4, 8), (5, 8)])

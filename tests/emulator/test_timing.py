@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from spinnhmax.emulator.timing import block_cycles
+from spinnhmax.emulator.hardware.timing import block_cycles
 
 ARM = {
     "add r0, r1, r2": ([0xE0810002], 1),

@@ -11,7 +11,7 @@ from spinnhmax.events import (
     load_dataset,
     object_dataset,
 )
-from spinnhmax.events.camera import DARK
+from spinnhmax.events.synthetic.camera import DARK
 
 
 @pytest.mark.parametrize("sign", [1, -1])

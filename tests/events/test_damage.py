@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 from spinnhmax.errors import InputError
-from spinnhmax.events import isolation, read, write
+from spinnhmax.events import read, write
+from spinnhmax.events.formats import isolation
 from spinnhmax.events.reading import READERS
 from spinnhmax.events.writing import WRITERS
 

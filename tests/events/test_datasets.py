@@ -16,7 +16,7 @@ from spinnhmax.events import (
     write,
     write_gesture_trials,
 )
-from spinnhmax.events.datasets import spread_sample
+from spinnhmax.events.datasets.loading import spread_sample
 
 
 @pytest.fixture

@@ -6,7 +6,8 @@ import pytest
 from scipy.io import savemat
 
 from spinnhmax.errors import InputError
-from spinnhmax.events import ReadOptions, as_recordings, containers, from_tonic, read, text
+from spinnhmax.events import ReadOptions, as_recordings, from_tonic, read
+from spinnhmax.events.formats import containers, text
 
 EVENTS = [(654, 7, 15, 1), (19_878, 19, 18, 0), (23_001, 2, 30, 1)]
 BODY = "654,7,15,1\n19878,19,18,0\n23001,2,30,1\n"

@@ -6,14 +6,13 @@ from samples import objects
 from spif_mapping import VirtualSession
 from trained import small_hmax
 
-from spinnhmax.backends import toolchain
 from spinnhmax.backends.fast import Simulation
-from spinnhmax.backends.lowering import lower
-from spinnhmax.backends.sandbox import Sandbox
-from spinnhmax.backends.spinnaker import plan_for
+from spinnhmax.backends.spinnaker import plan_for, toolchain
 from spinnhmax.errors import InputError
 from spinnhmax.live.retina import with_retina
+from spinnhmax.lowering.lower import lower
 from spinnhmax.mapping.boards import load_board
+from spinnhmax.parallel.sandbox import Sandbox
 
 SPIN4 = load_board("spin4")
 

@@ -7,13 +7,14 @@ from random_networks import noise, random_network
 
 from spinnhmax.backends.fast import Simulation
 from spinnhmax.bench.trials import Case, try_cases
-from spinnhmax.mapping import convolution, costs
 from spinnhmax.mapping.boards import load_board
-from spinnhmax.mapping.demand import Demands
-from spinnhmax.mapping.estimate import estimate
+from spinnhmax.mapping.cost import costs
+from spinnhmax.mapping.cost.demand import Demands
+from spinnhmax.mapping.cost.estimate import estimate
+from spinnhmax.mapping.cost.timeline import Cores, finish_times
 from spinnhmax.mapping.plan import Part, Plan
 from spinnhmax.mapping.planner import plan_network
-from spinnhmax.mapping.timeline import Cores, finish_times
+from spinnhmax.mapping.tiling import convolution
 from spinnhmax.mapping.wiring import Wiring
 from spinnhmax.network import Convolution, Layer, Network, Neuron
 

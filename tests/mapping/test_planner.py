@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from random_networks import noise, random_network
 
 from spinnhmax.backends.fast import Simulation
-from spinnhmax.backends.lowering import flat_plan, lower
 from spinnhmax.errors import InputError
+from spinnhmax.lowering.lower import flat_plan, lower
 from spinnhmax.mapping.boards import load_board
-from spinnhmax.mapping.curves import hilbert, neuron_orders
-from spinnhmax.mapping.estimate import estimate
+from spinnhmax.mapping.cost.estimate import estimate
 from spinnhmax.mapping.planner import assess, plan_network
+from spinnhmax.mapping.tiling.curves import hilbert, neuron_orders
 from spinnhmax.network import Convolution, Layer, Network, Neuron, Sparse, Spikes
 
 SPIN2, SPIN4 = load_board("spin2"), load_board("spin4")

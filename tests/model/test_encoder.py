@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from spinnhmax.errors import InputError
 from spinnhmax.events import Recording, load_dataset
-from spinnhmax.events.encoder import Encoder
+from spinnhmax.model.encoder import Encoder
 
 
 def scatter(seed=0, n=2000, box=(0, 32), size=(32, 32), duration_us=300_000, **more):

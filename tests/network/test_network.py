@@ -7,8 +7,8 @@ from scipy.signal import correlate2d
 
 from spinnhmax.errors import CalibrationError, InputError
 from spinnhmax.network import Convolution, Layer, Local, Network, Neuron, Sparse, Spikes
-from spinnhmax.network.calibration import check_activity, find_gain
 from spinnhmax.network.fixed_point import Constants, board_units, quantise
+from spinnhmax.training.calibration import check_activity, find_gain
 
 SOURCE, TARGET = Layer("in", (6, 7, 1)), Layer("out", (3, 4, 1), Neuron(10))
 

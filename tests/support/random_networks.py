@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spinnhmax.backends.lowering import flat_plan
+from spinnhmax.lowering.lower import flat_plan
 from spinnhmax.mapping.plan import Part, Plan
 from spinnhmax.network import Convolution, Layer, Local, Network, Neuron, Sparse, Spikes
 

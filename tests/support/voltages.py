@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from spinnhmax.backends import toolchain
 from spinnhmax.backends.fast import Simulation
-from spinnhmax.backends.player import LEAD
-from spinnhmax.backends.session import Session
-from spinnhmax.backends.spinnaker import connected
+from spinnhmax.backends.spinnaker import connected, toolchain
+from spinnhmax.backends.spinnaker.session import Session
+from spinnhmax.lowering.runtime.player import LEAD
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.network.fixed_point import ONE
 

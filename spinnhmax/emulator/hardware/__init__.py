@@ -1,0 +1,1 @@
+"""The chips: processors, memory, timers and routers."""

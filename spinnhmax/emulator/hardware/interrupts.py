@@ -1,0 +1,119 @@
+"""A core's interrupt lines and its vectored interrupt controller."""
+
+from spinnhmax.emulator.hardware.native import compiled, peek64
+from spinnhmax.emulator.hardware.router import FIXED_ROUTE
+from spinnhmax.emulator.hardware.state import (
+    CPU_LINE,
+    DMA_LINE,
+    FIXED_ROUTE_LINE,
+    MULTICAST_LINE,
+    NEVER,
+    RECEIVE_LINE,
+    TIMER_LINE,
+    TRANSMIT_EMPTY_LINE,
+    TRANSMIT_FREE_LINE,
+    Record,
+)
+from spinnhmax.emulator.hardware.timers import expire_timers, timer_interrupts
+
+_ALWAYS = 1 << TRANSMIT_EMPTY_LINE | 1 << TRANSMIT_FREE_LINE
+_DEFAULT_SLOT, _NO_SLOT = 16, 17
+
+
+@compiled
+def _urgent_slot(core: Record) -> int:
+    """The first vector slot that asks for an IRQ and outranks every active handler."""
+    asking = core.lines & core.enabled & ~core.fiq_select
+    if asking:
+        for slot in range(_NO_SLOT):
+            if core.serving >> slot & 1:
+                break
+            if slot == _DEFAULT_SLOT:
+                return slot
+            if core.slots[slot] & 0x20 and asking >> (core.slots[slot] & 31) & 1:
+                return slot
+    return _NO_SLOT
+
+
+@compiled
+def refresh(board: Record, core: Record) -> None:
+    """Bring the devices up to the core's clock, and work out when one next needs attention."""
+    if min(core.timer_expiry[0], core.timer_expiry[1]) <= core.clock:
+        expire_timers(board, core)
+    while core.dma_end <= core.clock:
+        core.dma_done = min(core.dma_done + 1, 2)
+        core.dma_end = core.dma_end + core.dma_queued if core.dma_queued else NEVER
+        core.dma_queued = 0
+
+    lines = _ALWAYS | core.soft | core.cpu_interrupt << CPU_LINE
+    if core.dma_done and core.dma_control & 0x400:
+        lines |= 1 << DMA_LINE
+    next_event = core.dma_end
+    for timer in range(2):
+        if timer_interrupts(core, timer):
+            lines |= (core.timer_lines & 1 << timer) << TIMER_LINE
+            if core.enabled >> TIMER_LINE + timer & 1:
+                next_event = min(next_event, core.timer_expiry[timer])
+    if core.inbox_size:
+        stamp = peek64(core.inbox)
+        due = (stamp >> 2) + core.inbox_delay
+        if due <= core.clock:
+            lines |= 1 << RECEIVE_LINE
+            lines |= 1 << (FIXED_ROUTE_LINE if stamp & FIXED_ROUTE else MULTICAST_LINE)
+        else:
+            next_event = min(next_event, due)
+
+    core.lines, core.next_event = lines, next_event
+    core.fiq = lines & core.enabled & core.fiq_select != 0
+    core.irq = _urgent_slot(core) != _NO_SLOT
+    core.deadline = 0 if core.fiq | core.irq | core.fault else min(next_event, core.horizon)
+
+
+@compiled
+def read_vic(core: Record, offset: int) -> int:
+    """Read a register. Reading the vector address starts that handler's turn."""
+    if offset == 0x30:
+        slot = _urgent_slot(core)
+        if slot != _NO_SLOT:
+            core.serving |= 1 << slot
+        return core.vectors[slot] if slot < _DEFAULT_SLOT else core.default_vector
+    if offset == 0x00:
+        return core.lines & core.enabled & ~core.fiq_select
+    if offset == 0x04:
+        return core.lines & core.enabled & core.fiq_select
+    if offset == 0x08:
+        return core.lines
+    if offset == 0x0C:
+        return core.fiq_select
+    if offset == 0x10:
+        return core.enabled
+    if offset == 0x18:
+        return core.soft
+    if 0x100 <= offset < 0x140:
+        return core.vectors[offset >> 2 & 15]
+    if 0x200 <= offset < 0x240:
+        return core.slots[offset >> 2 & 15]
+    return 0
+
+
+@compiled
+def write_vic(core: Record, offset: int, value: int) -> None:
+    """Write a register. Writing the vector address ends the most urgent handler's turn."""
+    if offset == 0x30:
+        core.serving &= core.serving - 1
+    elif offset == 0x0C:
+        core.fiq_select = value
+    elif offset == 0x10:
+        core.enabled |= value
+    elif offset == 0x14:
+        core.enabled &= ~value
+    elif offset == 0x18:
+        core.soft |= value
+    elif offset == 0x1C:
+        core.soft &= ~value
+    elif offset == 0x34:
+        core.default_vector = value
+    elif 0x100 <= offset < 0x140:
+        core.vectors[offset >> 2 & 15] = value
+    elif 0x200 <= offset < 0x240:
+        core.slots[offset >> 2 & 15] = value

@@ -1,0 +1,113 @@
+"""A core's two down-counters. The first gives the ticks, so each tick's load is measured here."""
+
+from spinnhmax.emulator.hardware.native import compiled, poke32
+from spinnhmax.emulator.hardware.state import HISTORY_TICKS, NEVER, TIMER_LINE, Record
+
+_ONE_SHOT, _INTERRUPTS, _PERIODIC, _ENABLED = 0x01, 0x20, 0x40, 0x80
+_LOAD, _COUNT, _CONTROL, _CLEAR, _RAW, _MASKED, _BACKGROUND_LOAD = range(0, 0x1C, 4)
+
+_POLLING_LOOP_CYCLES = 64
+IDLE_POLLS = 3
+"""A loop too short to hold any work, which reads the second timer this often, is idle."""
+
+
+@compiled
+def timer_interrupts(core: Record, timer: int) -> bool:
+    """Whether a timer drives its interrupt line."""
+    return core.timer_control[timer] & _INTERRUPTS != 0
+
+
+@compiled
+def next_tick(core: Record) -> int:
+    """When the core's next tick comes, or NEVER."""
+    ticking = timer_interrupts(core, 0) and core.enabled >> TIMER_LINE & 1
+    return core.timer_expiry[0] if ticking else NEVER
+
+
+@compiled
+def _prescale(core: Record, timer: int) -> int:
+    return core.timer_control[timer] & 0xC
+
+
+@compiled
+def _count(core: Record, timer: int) -> int:
+    if core.timer_expiry[timer] == NEVER:
+        return core.timer_count[timer]
+    return core.timer_expiry[timer] - core.clock >> _prescale(core, timer)
+
+
+@compiled
+def _restart(core: Record, timer: int, count: int) -> None:
+    core.timer_count[timer] = count
+    counting = core.timer_control[timer] & _ENABLED and not (timer == 0 and core.timer_muted)
+    core.timer_expiry[timer] = core.clock + (count << _prescale(core, timer)) if counting else NEVER
+    if timer == 0:
+        core.tick_started = 0
+
+
+@compiled
+def _measure_tick(board: Record, core: Record) -> None:
+    now = core.timer_expiry[0]
+    if core.tick_started:
+        core.tick_cycles = now - core.tick_started
+        busy = max(core.tick_cycles - core.idle, 0)
+        poke32(core.history + 4 * (core.ticks % HISTORY_TICKS), busy)
+        core.ticks += 1
+        core.total_cycles += busy
+        core.peak_cycles = max(core.peak_cycles, busy)
+        core.overruns += not core.asleep or core.dma_end != NEVER
+        board.core_ticks += 1
+    core.tick_started, core.idle, core.inbox_delay = now, 0, 0
+
+
+@compiled
+def expire_timers(board: Record, core: Record) -> None:
+    """Raise and reload each timer that has run down."""
+    if next_tick(core) <= core.clock:
+        _measure_tick(board, core)
+    for timer in range(2):
+        late = core.clock - core.timer_expiry[timer]
+        if late < 0:
+            continue
+        core.timer_lines |= 1 << timer
+        control = core.timer_control[timer]
+        if control & _ONE_SHOT:
+            core.timer_count[timer], core.timer_expiry[timer] = 0, NEVER
+        else:
+            count = max(core.timer_load[timer], 1) if control & _PERIODIC else 1 << 32
+            period = count << _prescale(core, timer)
+            core.timer_expiry[timer] += (late // period + 1) * period
+
+
+@compiled
+def read_timer(core: Record, offset: int) -> int:
+    """Read a register of either timer."""
+    timer, register = offset >> 5 & 1, offset & 0x1F
+    if register == _COUNT:
+        if timer == 1 and core.timer_expiry[1] != NEVER:
+            tight = core.clock - core.polled_at <= _POLLING_LOOP_CYCLES
+            core.polls = core.polls + 1 if tight and core.polled_block == core.fallthrough else 0
+            core.polled_at, core.polled_block = core.clock, core.fallthrough
+        return _count(core, timer)
+    if register == _CONTROL:
+        return core.timer_control[timer]
+    if register == _RAW or (register == _MASKED and timer_interrupts(core, timer)):
+        return core.timer_lines >> timer & 1
+    return core.timer_load[timer] if register in (_LOAD, _BACKGROUND_LOAD) else 0
+
+
+@compiled
+def write_timer(core: Record, offset: int, value: int) -> None:
+    """Write a register of either timer."""
+    timer, register = offset >> 5 & 1, offset & 0x1F
+    if register == _LOAD:
+        core.timer_load[timer] = value
+        _restart(core, timer, value)
+    elif register == _BACKGROUND_LOAD:
+        core.timer_load[timer] = value
+    elif register == _CONTROL:
+        count = _count(core, timer)
+        core.timer_control[timer] = value
+        _restart(core, timer, count)
+    elif register == _CLEAR:
+        core.timer_lines &= ~(1 << timer)

@@ -1,0 +1,1 @@
+"""The board's own software, as the host meets it over Ethernet."""

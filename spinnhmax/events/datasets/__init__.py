@@ -1,0 +1,1 @@
+"""Folder layouts and label files, which make recordings into labelled samples."""

@@ -1,0 +1,160 @@
+"""Label files, which cut one long recording into samples: a class, a start and an end a row."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from spinnhmax.errors import InputError
+from spinnhmax.events.formats.columns import FormatError
+from spinnhmax.events.formats.delimited import (
+    is_comment,
+    number,
+    open_text,
+    read_line,
+    separator_of,
+    split,
+)
+from spinnhmax.events.formats.fields import name_and_unit
+from spinnhmax.events.options import MICROSECONDS
+from spinnhmax.events.reading import naming
+from spinnhmax.events.recording import Recording
+
+HEADINGS = {
+    "class": r"(class|label|gesture|action)(name|id)?|name",
+    "start": r"(t|time)?(start|begin|onset|from)(t|time|timestamp)?",
+    "end": r"(t|time)?(end|stop|offset|to)(t|time|timestamp)?",
+}
+CLASS_NAMES = "gesture_mapping.csv"
+"""IBM's table of names for its numbered classes, which is used if it lies beside a label file."""
+
+
+@dataclass(frozen=True)
+class LabelFile:
+    """A label file's rows. Its times are in `unit`, which is None if its header names none."""
+
+    path: Path
+    classes: list[str]
+    times: list[tuple[float, float]]
+    unit: str | None
+    maybe_thousands: bool
+    """Whether a time such as 1.200 could mean 1200."""
+
+    @classmethod
+    def read(cls, path: Path) -> "LabelFile":
+        names = _class_names(path.with_name(CLASS_NAMES))
+        classes, times = [], []
+        with naming(path):
+            headings, separator, rows = _table(path, HEADINGS)
+            for line, (label, *span) in rows:
+                start, end = (number(field, separator) for field in span)
+                if start is None or end is None or not (label and -math.inf < start < end < 1e20):
+                    raise FormatError(
+                        f"has class {label[:30]!r} from {span[0][:30]!r} to {span[1][:30]!r} on "
+                        f"line {line}. Give a class and two plain numbers, the smaller first."
+                    )
+                label = re.sub(r"^(\d+)[.,]0+$", r"\1", label)  # as a spreadsheet writes 1
+                classes.append(names.get(label, label))
+                times.append((start, end))
+            units = {name_and_unit(heading)[1] for heading in headings[1:]} - {None}
+            if len(units) > 1 or not rows:
+                raise FormatError("needs at least one row, with start and end in the same unit.")
+            _refuse_near_duplicates(classes)
+        fields = (field for _, (_, *span) in rows for field in span)
+        thousands = any(re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", field) for field in fields)
+        return cls(path, classes, times, units.pop() if units else None, thousands)
+
+    def spans_us(self, recording: Recording) -> list[tuple[int, int]]:
+        """Each row's start and end on the recording's clock.
+
+        The times are taken to be on that clock or, if they cannot be, to count from the first
+        event. A unit that the header omits is the one in which the rows fit the recording.
+        """
+        for origin in 0, recording.start_us:
+            for unit in [self.unit] if self.unit else MICROSECONDS:
+                scale = MICROSECONDS[unit]
+                spans = [
+                    (origin + round(start * scale), origin + round(end * scale))
+                    for start, end in self.times
+                ]
+                if self._fit(spans, recording):
+                    return spans
+        hint = "" if self.unit else " Name the unit in its header, as in start_ms and end_ms."
+        hint += " Write no thousands separators." * self.maybe_thousands
+        raise InputError(
+            f"{self.path} runs from {min(self.times)[0]:.15g} to {max(self.times)[1]:.15g} "
+            f"{self.unit or '(no unit)'}, which does not fit {recording.name}, from "
+            f"{recording.start_us} to {recording.end_us} us. Check that they belong together.{hint}"
+        )
+
+    def _fit(self, spans: Sequence[tuple[int, int]], recording: Recording) -> bool:
+        overlap = all(
+            start <= recording.end_us and end > recording.start_us for start, end in spans
+        )
+        extent = max(end for _, end in spans) - min(start for start, _ in spans)
+        # Units differ by a factor of 1000, so at most one puts the extent in this range.
+        in_proportion = recording.duration_us / 200 < extent < recording.duration_us * 4
+        return overlap and (in_proportion or (self.unit is not None and not self.maybe_thousands))
+
+
+def beside(recording: Path) -> Path:
+    """Where a recording's own label file would be."""
+    return recording.with_name(f"{recording.stem}_labels.csv")
+
+
+def _refuse_near_duplicates(classes: list[str]) -> None:
+    """Single letters may differ in case alone, as in an alphabet; words that do are a slip."""
+    seen: dict[str, str] = {}
+    for name in classes:
+        key = unicodedata.normalize("NFKC", name).casefold().rstrip(".") if name[1:] else name
+        if seen.setdefault(key, name) != name:
+            raise FormatError(f"has the classes {seen[key]!r} and {name!r}; spell them alike.")
+
+
+def _class_names(path: Path) -> dict[str, str]:
+    if not path.is_file():
+        return {}
+    with naming(path):
+        *_, rows = _table(path, {"label": "label", "action": "action"})
+    return {label: action for _, (label, action) in rows}
+
+
+def _table(
+    path: Path, wanted: Mapping[str, str]
+) -> tuple[list[str], str | None, list[tuple[int, list[str]]]]:
+    """The wanted columns' headings, the separator, and each row's line number and fields."""
+    lines = _lines(path)
+    for _, line in lines:
+        separator = separator_of(line, len(wanted))
+        header = split(line.lstrip("#"), separator)
+        names = [name_and_unit(heading)[0] for heading in header]
+        found = [[i for i, n in enumerate(names) if re.fullmatch(p, n)] for p in wanted.values()]
+        if all(found):
+            break
+    else:
+        raise FormatError(
+            f"has no header that names {', '.join(wanted)}; add one as its first row."
+        )
+    if any(len(matches) > 1 for matches in found):
+        raise FormatError(f"names one of {', '.join(wanted)} twice in its header; rename a column.")
+    columns, rows = [matches[0] for matches in found], []
+    for line_number, line in lines:
+        fields = split(line, separator)
+        if not fields or fields == header or is_comment(line) or fields[0].lower() == "total":
+            continue
+        if not max(columns) < len(fields) <= len(header):
+            raise FormatError(
+                f"has {len(fields)} fields on line {line_number}, where {len(header)} belong. "
+                "Mend or remove that line."
+            )
+        if any("\ufffd" in fields[i] for i in columns):
+            raise FormatError(f"is not UTF-8 text on line {line_number}; save it as CSV (UTF-8).")
+        rows.append((line_number, [fields[i] for i in columns]))
+    return [header[i] for i in columns], separator, rows
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    with open_text(path) as file:
+        yield from enumerate(iter(lambda: read_line(file), ""), 1)

@@ -1,0 +1,95 @@
+"""Data sets on disk, as arrays of recordings and labels."""
+
+import logging
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from spinnhmax.errors import InputError
+from spinnhmax.events.datasets.layouts import Sample, find_samples
+from spinnhmax.events.options import ReadOptions
+from spinnhmax.events.reading import read
+from spinnhmax.events.recording import Recording, object_array
+from spinnhmax.events.transforms import cut, windows
+from spinnhmax.progress import track
+
+log = logging.getLogger(__name__)
+
+
+def load_dataset(
+    source: str | Path,
+    options: ReadOptions | None = None,
+    limit: int | None = None,
+    *,
+    require_labels: bool = False,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Read a data set in any of the layouts of docs/datasets.md.
+
+    Args:
+        source: a path, or a name such as "nmnist/train" under $SPINNHMAX_DATA.
+        limit: read only this many samples, a fixed choice spread over the classes.
+        require_labels: refuse recordings that have no class, in place of labelling them "".
+
+    Returns:
+        (n,) Recordings, and (n,) class names.
+    """
+    labels, samples = open_dataset(source, options, limit)
+    if require_labels and not labels[0]:
+        raise InputError(
+            f"{source} has no classes. Give a folder with a folder for each class, a folder with "
+            "one long recording a class and --window-ms, or one recording and --labels."
+        )
+    return object_array(track(samples, "Reading", len(labels))), labels
+
+
+def open_dataset(
+    source: str | Path, options: ReadOptions | None = None, limit: int | None = None
+) -> tuple[np.ndarray, Iterator[Recording]]:
+    """The labels of `load_dataset`, and its recordings, which are read as they are asked for.
+
+    Recordings to be cut into windows are read at once, since that settles how many there are.
+    """
+    samples, options = find_samples(source, options or ReadOptions())
+    labels = np.array([sample.label for sample in samples])
+    chosen = spread_sample(labels, limit)
+    labels, recordings = labels[chosen], _read([samples[index] for index in chosen], options)
+    if options.window_ms is None:
+        return labels, recordings
+    length = round(options.window_ms * 1000)
+    wholes = zip(track(recordings, "Reading", len(labels)), labels, strict=True)
+    pairs = [(part, label) for whole, label in wholes for part in windows(whole, length)]
+    labels = np.array([label for _, label in pairs])
+    chosen = spread_sample(labels, limit)
+    return labels[chosen], (pairs[index][0] for index in chosen)
+
+
+def _read(samples: list[Sample], options: ReadOptions) -> Iterator[Recording]:
+    for (path, labels), rows in groupby(samples, lambda sample: (sample.path, sample.labels)):
+        whole = read(path, options)
+        if labels is None:
+            yield from (whole for _ in rows)
+            continue
+        spans = labels.spans_us(whole)
+        for sample in rows:
+            part = cut(whole, *spans[sample.row])
+            if not part.n_events:
+                log.warning("%a, labelled %a, has no events.", part.name, sample.label)
+            # A copy, so that the unlabelled rest of the recording can be freed.
+            yield part.select(np.arange(part.n_events))
+
+
+def spread_sample(labels: np.ndarray, limit: int | None) -> np.ndarray:
+    """Sorted indices of at most `limit` samples, shared equally among and along the classes."""
+    if limit is None or limit >= len(labels):
+        return np.arange(len(labels))
+    if limit < 1:
+        raise InputError(f"--limit is {limit}; it must be at least 1.")
+    members = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    # Deal to the classes in turn, passing over those that have run out.
+    turn = np.concatenate([np.arange(len(indices)) for indices in members])
+    owner = np.repeat(np.arange(len(members)), [len(indices) for indices in members])
+    shares = np.bincount(owner[np.argsort(turn, kind="stable")[:limit]], minlength=len(members))
+    picks = [m[np.arange(n) * len(m) // n] for m, n in zip(members, shares, strict=True) if n]
+    return np.sort(np.concatenate(picks))

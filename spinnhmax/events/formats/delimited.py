@@ -1,0 +1,63 @@
+"""Lines of delimited text, as people, scripts and spreadsheets save them."""
+
+import csv
+import re
+from pathlib import Path
+from typing import TextIO
+
+from spinnhmax.events.formats.columns import FormatError
+
+COMMENTS = "#", "%", "//"
+SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])|#+[,;\t]\d")
+SEPARATORS = "\t", ";", "|", ","
+LINE_CHARS = 10_000
+
+
+def open_text(path: str | Path) -> TextIO:
+    return open(path, encoding="utf-8-sig", errors="replace")
+
+
+def read_line(file: TextIO) -> str:
+    """The next line, or "" at the end."""
+    line = file.readline(LINE_CHARS)
+    if "\0" in line or len(line) == LINE_CHARS:
+        raise FormatError("is not a table in UTF-8 text; save it as CSV (UTF-8).")
+    return line
+
+
+def is_comment(line: str) -> bool:
+    line = line.lstrip(' \t"')
+    return line.startswith(COMMENTS) and not SPREADSHEET_ERROR.match(line)
+
+
+def separator_of(line: str, fields: int = 3) -> str | None:
+    """What splits the line into at least that many fields; None stands for spaces."""
+    return next((s for s in SEPARATORS if s in line and _splits(line, s, fields)), None)
+
+
+def _splits(line: str, separator: str, fields: int) -> bool:
+    """A row of empty cells counts too."""
+    return not 0 < len(split(line, separator)) < fields
+
+
+def split(line: str, separator: str | None) -> list[str]:
+    """The fields, without quotes, padding or empty ones at the end."""
+    if separator is None:
+        # A unit in brackets belongs to the heading before it.
+        line = re.sub(r"\s+(?=[(\[])", "", line.strip()).replace("\t", " ")
+    line = line[:LINE_CHARS].strip("\n")
+    fields = next(csv.reader([line], delimiter=separator or " ", skipinitialspace=True))
+    fields = [field.strip() for field in fields]
+    while fields and not fields[-1]:
+        fields.pop()
+    return fields
+
+
+def number(field: str, separator: str | None) -> float | None:
+    """The field's value, if it has one. Where commas do not separate, they mark decimals."""
+    try:
+        return float(
+            (field if separator == "," else field.replace(",", ".")).replace("\u2212", "-")
+        )
+    except ValueError:
+        return None

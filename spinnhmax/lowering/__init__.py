@@ -1,0 +1,1 @@
+"""From a network and a plan to PyNN populations and projections."""

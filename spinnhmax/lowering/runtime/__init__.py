@@ -1,0 +1,1 @@
+"""Builds a blueprint on a simulator, and plays recordings through it."""

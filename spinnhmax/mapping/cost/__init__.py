@@ -1,0 +1,1 @@
+"""What a plan costs each core, in memory and in time."""

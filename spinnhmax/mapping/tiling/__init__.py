@@ -1,0 +1,1 @@
+"""Ways to cut a layer into the shares of single cores."""

@@ -1,0 +1,1 @@
+"""Work in other places: a child process, threads and a cluster."""

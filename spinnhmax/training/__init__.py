@@ -1,0 +1,1 @@
+"""What all trained models share: the estimator, recipes, calibration and readouts."""

@@ -1,0 +1,49 @@
+"""A training set with shifted and rescaled copies, made only when they are asked for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from spinnhmax.events.recording import Recording, object_array
+from spinnhmax.events.transforms import rescale, shift
+from spinnhmax.model.encoder import Encoder
+
+
+@dataclass(frozen=True, eq=False)
+class Augmented(Sequence[Recording]):
+    recordings: np.ndarray
+    originals: np.ndarray  # where each stood in the training set
+    moves: np.ndarray  # (n, 2) pixels in x and y
+    scales: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        recordings: Sequence[Recording],
+        encoder: Encoder,
+        copies: int,
+        most_shift: float,
+        most_rescale: float,
+        rng: np.random.Generator,
+    ) -> "Augmented":
+        """Every recording and its copies, shuffled. The limits are shares of the active region."""
+        copy, originals = np.divmod(
+            rng.permutation(len(recordings) * (1 + copies)), len(recordings)
+        )
+        reach = round(most_shift * encoder.region[2])
+        moves = rng.integers(-reach, reach + 1, (len(copy), 2)) * (copy > 0)[:, None]
+        scales = 1 + rng.uniform(-most_rescale, most_rescale, len(copy)) * (copy > 0)
+        return cls(object_array(recordings)[originals], originals, moves, scales)
+
+    def __len__(self) -> int:
+        return len(self.recordings)
+
+    def __getitem__(self, index: Any) -> Any:
+        recording, move, scale = self.recordings[index], self.moves[index], self.scales[index]
+        if isinstance(index, slice):
+            return Augmented(recording, self.originals[index], move, scale)
+        if scale != 1:
+            recording = rescale(recording, scale)
+        return shift(recording, *move.tolist()) if move.any() else recording

@@ -1,0 +1,144 @@
+import configparser
+import json
+import os
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from samples import objects
+from trained import command, save_dataset, small_hmax
+
+from spinnhmax.backends.fast import Fast
+from spinnhmax.backends.spinnaker import plan_for
+from spinnhmax.emulator import EmulatedBoard
+from spinnhmax.events import load_dataset
+from spinnhmax.export.folder import Results, export
+from spinnhmax.mapping.boards import load_board
+
+WITHOUT_SPINNHMAX = (
+    "import runpy, sys; sys.modules.update(dict.fromkeys(['spinnhmax', 'numba', 'sklearn'])); "
+    "sys.path[0] = sys.argv[1]; sys.argv = [sys.argv[1] + '/run.py', sys.argv[2]]; "
+    "runpy.run_path(sys.argv[0], run_name='__main__')"
+)
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """A model, a data set, and the folder exported from them."""
+    home = tmp_path_factory.mktemp("export")
+    small_hmax().save(home / "model.npz")
+    recordings, _ = load_dataset(save_dataset(home / "data", *objects(1, seed=1)))
+    export(small_hmax().recogniser_, recordings, home / "job", load_board("spin2"))
+    return home
+
+
+def run_job(home, simulator, settings):
+    """Run a copy of the folder as a service would, and return it."""
+    account = home / f"on-{simulator}"
+    folder = shutil.copytree(home / "job", account / "job")
+    parser = configparser.ConfigParser()
+    parser.read_dict(settings)
+    with (account / ".spynnaker.cfg").open("w") as file:
+        parser.write(file)
+    names = "HOME", "USERPROFILE", "XDG_CONFIG_HOME", "XDG_CONFIG_DIRS", "PATH"
+    environment = os.environ | dict.fromkeys(names[2:], f"{account}/none")
+    line = [sys.executable, "-c", WITHOUT_SPINNHMAX, str(folder), simulator]
+    environment |= dict.fromkeys(names[:2], str(account))
+    done = subprocess.run(line, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return folder
+
+
+@pytest.fixture(scope="module")
+def from_board(home):
+    with EmulatedBoard(version=2) as board:
+        return run_job(home, "spiNNaker", board.settings) / "results-spinnaker.npz"
+
+
+def evaluate(capsys, home, *options, **keys):
+    return command(
+        capsys, "evaluate", home / "model.npz", home / "data", "--json", *options, **keys
+    )
+
+
+def test_on_nest_it_gives_the_labels_of_evaluate(home, capsys):
+    if find_spec("nest") is None:
+        pytest.skip("NEST is not installed")
+    back, _ = evaluate(capsys, home, "--results", run_job(home, "nest", {}))
+    assert back["predictions"] == evaluate(capsys, home)[0]["predictions"]
+    assert (back["backend"], back["accuracy"]) == ("nest (exported run)", 1)
+
+
+def test_on_the_emulated_board_it_gives_the_scores_of_fast(home, from_board):
+    model, (recordings, _) = small_hmax().recogniser_, load_dataset(home / "data")
+    np.testing.assert_array_equal(
+        list(model.scores(recordings, Results(from_board))), list(model.scores(recordings, Fast(1)))
+    )
+
+
+def altered(path, folder, change):
+    arrays = dict(np.load(path))
+    summary = json.loads(str(arrays["summary"]))
+    change(summary)
+    np.savez(folder / path.name, **arrays | {"summary": np.array(json.dumps(summary))})
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("kind", "counter", "message"),
+    [
+        ("cores", "Times_the_input_buffer_lost_packets", "lost spikes"),
+        ("cores", "Times_the_timer_tic_over_ran", "overrun ticks"),
+        ("routers", "RunDropped_Multicast_Packets", "dropped packets"),
+    ],
+)
+def test_a_run_with_a_fault_is_refused(home, from_board, tmp_path, capsys, kind, counter, message):
+    def raise_counter(summary):
+        next(row for row in summary[kind] if row[-2] == counter)[-1] = 7
+
+    folder = altered(from_board, tmp_path, raise_counter)
+    out, errors = evaluate(capsys, home, "--results", folder, status=1)
+    assert f"7 {message}" in errors and "--slowdown" in errors and not out
+
+
+def test_so_is_one_without_counters(home, from_board, tmp_path, capsys):
+    folder = altered(from_board, tmp_path, lambda summary: summary["cores"].clear())
+    assert "no counters" in evaluate(capsys, home, "--results", folder, status=1)[1]
+
+
+def test_results_must_belong_to_the_model_and_the_data(home, from_board, tmp_path, capsys):
+    other = save_dataset(tmp_path / "other", *objects(1, seed=2))
+    small_hmax(spiking_readout=True).save(tmp_path / "model.npz")
+    (tmp_path / "cut.npz").write_bytes(from_board.read_bytes()[:-100])
+    for model, data, results, message in [
+        (home, other, from_board, "not all that are asked for"),
+        (tmp_path, home / "data", from_board, "another model"),
+        (home, home / "data", home / "job", "holds no results"),
+        (home, home / "data", tmp_path / "cut.npz", "damaged"),
+        (home, home / "data", home / "model.npz", "not what run.py wrote"),
+    ]:
+        line = "evaluate", model / "model.npz", data, "--results", results
+        assert message in command(capsys, *line, status=2)[1]
+
+
+def test_the_command_writes_only_into_an_unused_folder(home, tmp_path, capsys):
+    line = "export", home / "model.npz", home / "data", "-o", tmp_path, "--json"
+    assert command(capsys, *line)[0]["n"] == 3
+    assert {path.name for path in tmp_path.iterdir()} == {
+        *("run.py", "player.py", "job.json", "weights.npz", "inputs.npz", "README.txt")
+    }
+    assert str(home) not in (tmp_path / "job.json").read_text()
+    assert "is in use" in command(capsys, *line, status=2)[1]
+
+
+def test_it_uses_no_core_whose_overload_the_counters_would_miss(tmp_path):
+    keys = {"s1_stride": 1, "s1_synapse": 2, "c1_stages": 0, "c1_stride": 4, "s1_spikes": 0.3}
+    model, board = small_hmax(**keys).recogniser_, load_board("spin4")
+    recordings = list(objects(1)[0])
+    deployed = plan_for(model.network, board, model.inputs(recordings), pack="size")
+    assert any(part.convolution for part in deployed.parts)
+    exported = export(model, recordings, tmp_path / "job", board)
+    assert not any(part.convolution for part in exported.parts)
