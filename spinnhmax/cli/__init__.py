@@ -1,7 +1,9 @@
 """The `spinnhmax` command. Each subcommand has a module, and imports its libraries when it runs."""
 
 import sys
+from collections.abc import Callable
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -32,11 +34,33 @@ BENCHMARKS: dict[str, str] = {
 }
 
 
-def _group(text: str, commands: dict[str, str]) -> typer.Typer:
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"spinnhmax {version('spinnhmax')}")
+        raise typer.Exit
+
+
+def _program_options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Show the version and exit."
+        ),
+    ] = False,
+) -> None:
+    """From event-camera recordings to a spiking recogniser on SpiNNaker."""
+
+
+def _bench_options() -> None:
+    """Measure density, speed or accuracy."""
+
+
+def _group(options: Callable[..., None], commands: dict[str, str]) -> typer.Typer:
     group = typer.Typer(
-        help=text, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+        callback=options, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
-    group.callback()(lambda: None)
     for name, path in commands.items():
         module, function = path.split(".")
         group.command(name)(getattr(import_module(f"{__name__}.{module}"), function))
@@ -44,8 +68,8 @@ def _group(text: str, commands: dict[str, str]) -> typer.Typer:
 
 
 def application() -> typer.Typer:
-    app = _group("From event-camera recordings to a spiking recogniser on SpiNNaker.", COMMANDS)
-    app.add_typer(_group("Measure density, speed or accuracy.", BENCHMARKS), name="bench")
+    app = _group(_program_options, COMMANDS)
+    app.add_typer(_group(_bench_options, BENCHMARKS), name="bench")
     return app
 
 

@@ -14,12 +14,13 @@ from spinnhmax.gesture import motion
 from spinnhmax.gesture.csnn import Csnn
 from spinnhmax.gesture.plasticity import Rule
 from spinnhmax.gesture.reservoir import dense_recurrence, dense_reservoir, local_reservoir
-from spinnhmax.gesture.stack import Stack, respond
+from spinnhmax.gesture.stack import Stack
 from spinnhmax.model.frontend import Inputs
 from spinnhmax.model.readout import Tap
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.network import Layer, Network, Spikes
 from spinnhmax.progress import track
+from spinnhmax.training.calibration import respond
 from spinnhmax.training.classifiers import Kind
 from spinnhmax.training.estimator import Count, Design, Positive, Share, SpikingClassifier
 
@@ -108,8 +109,13 @@ class GestureNet(SpikingClassifier):
         stack.add(pool, links, self.pool_spikes)
         for number, tau in enumerate(self.reservoir_taus if self.reservoir_size else ()):
             layer, synapses = local_reservoir(
-                *(_name("reservoir", number), pool, self.reservoir_size, self.reservoir_inputs),
-                *(tau, self.spectral_radius, rng),
+                _name("reservoir", number),
+                source=pool,
+                size=self.reservoir_size,
+                inputs=self.reservoir_inputs,
+                tau=tau,
+                radius=self.spectral_radius,
+                rng=rng,
             )
             stack.add(layer, synapses, self.reservoir_spikes)
         return stack.network
@@ -125,22 +131,30 @@ class GestureNet(SpikingClassifier):
         if len(self.filter_windows) != len(self.filter_strides):
             raise InputError("filter_windows and filter_strides need one entry a layer each.")
         chosen = list(_first_of_each(labels, self.stdp_clips))
-        for number, geometry in enumerate(
-            zip(self.filter_windows, self.filter_strides, strict=True)
-        ):
+        geometries = zip(self.filter_windows, self.filter_strides, strict=True)
+        for number, (window, stride) in enumerate(geometries):
             name, below = _name("csnn", number), stack.network
             source = below.layers[-1]
-            csnn = Csnn.random(name, source, classes, self.filters, *geometry, self.inhibition, rng)
+            csnn = Csnn.random(
+                name,
+                source,
+                classes=classes,
+                filters=self.filters,
+                window=window,
+                stride=stride,
+                inhibition=self.inhibition,
+                rng=rng,
+            )
             if chosen:
-                gain = stack.gain(
-                    *replace(csnn, blocks=csnn.blocks[:1]).freeze(), self.csnn_spikes / classes
-                )
+                one_block, links = replace(csnn, blocks=csnn.blocks[:1]).freeze()
+                gain = stack.gain(one_block, links, self.csnn_spikes / classes)
                 clips = (
                     (respond(below, source.name, [inputs[i]])[0], int(labels[i]))
                     for i in track(chosen, f"Training {name} by STDP", len(chosen))
                 )
                 csnn = csnn.train(clips, gain, self._rules)
-            stack.add(*csnn.freeze(), self.csnn_spikes)
+            layer, links = csnn.freeze()
+            stack.add(layer, links, self.csnn_spikes)
 
         loops = []
         for number, source in enumerate(stack.network.layers[1:] if self.reservoir_size else ()):

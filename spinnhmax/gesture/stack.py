@@ -2,19 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 
-from spinnhmax.backends.fast import Simulation
 from spinnhmax.network import Connection, Layer, Network, Spikes
-from spinnhmax.training.calibration import find_gain
+from spinnhmax.training.calibration import calibrate
 
 LARGEST_GAIN = 16.0
 """At this, a spike or two fire a neuron: a layer that still falls short has no more to give."""
-
-
-def respond(network: Network, name: str, inputs: Sequence[Spikes]) -> list[Spikes]:
-    """One layer's spikes for each input."""
-    return [Simulation(network).advance(spikes).activity([name])[name] for spikes in inputs]
 
 
 class Stack:
@@ -35,15 +28,15 @@ class Stack:
         if not self._input_spikes:
             return 1.0
 
-        @cache
-        def run(gain: float) -> list[Spikes]:
-            pair = Network((Layer(source.name, source.shape), layer), _scaled(links, gain))
-            return respond(pair, layer.name, self._runs[source.name])
+        def pair(gain: float) -> Network:
+            return Network((Layer(source.name, source.shape), layer), _scaled(links, gain))
 
-        most = 1.0 if layer.neuron and layer.neuron.e_rev else LARGEST_GAIN
-        wanted = spikes * self._input_spikes
-        gain = min(find_gain(layer.name, lambda gain: run(min(gain, most)), wanted), most)
-        self._runs[layer.name] = run(gain)
+        gain, self._runs[layer.name] = calibrate(
+            pair,
+            sample=self._runs[source.name],
+            spikes=spikes * self._input_spikes,
+            largest_gain=1.0 if layer.neuron and layer.neuron.e_rev else LARGEST_GAIN,
+        )
         return gain
 
     def add(self, layer: Layer, links: Sequence[Connection], spikes: float) -> None:

@@ -15,7 +15,7 @@ from spinnhmax.model.frontend import Frontend, HostMax, Inputs
 from spinnhmax.model.readout import Tap
 from spinnhmax.network import Layer, Network, Neuron, Spikes
 from spinnhmax.progress import track
-from spinnhmax.training.calibration import check_activity
+from spinnhmax.training.calibration import check_activity, respond
 from spinnhmax.training.estimator import Count, Design, Positive, SpikingClassifier
 
 _CALIBRATION_RECORDINGS = 60
@@ -65,7 +65,7 @@ class HMAX(SpikingClassifier):
 
         def sample(network: Network, name: str) -> list[Spikes]:
             part = network.between(network.input.name, name)
-            runs = [run[name] for run in Fast(1).run(part, few, [name])]
+            runs = respond(part, name, few)
             check_activity(name, runs)
             return runs
 
@@ -128,6 +128,13 @@ class HMAX(SpikingClassifier):
             (*Pool(self.s2_patch, 1).shape(network["c1"].shape)[:2], 1), self.c2_grids
         )
         return refine(
-            *(prototypes, counts, labels, self.s2_patch, cells),
-            *(self.s2_spikes, self.s2_density, max(200, self.s2_epochs * len(counts) // 50), rng),
+            prototypes,
+            counts,
+            labels,
+            patch=self.s2_patch,
+            cells=cells,
+            spikes=self.s2_spikes,
+            density=self.s2_density,
+            steps=max(200, self.s2_epochs * len(counts) // 50),
+            rng=rng,
         )

@@ -16,9 +16,9 @@ from itertools import islice
 import numpy as np
 
 from spinnhmax.backends.fast import Fast
-from spinnhmax.hmax.gain import fit_gain
 from spinnhmax.hmax.pooling import Pool
 from spinnhmax.network import Convolution, Layer, Network, Neuron, Spikes
+from spinnhmax.training.calibration import calibrate
 
 COUNTING = Neuron(tau_m=400)
 """With weights of 1 and a threshold of one half, it counts how far excitation leads."""
@@ -132,7 +132,7 @@ def add_max(
     activities = np.concatenate([w[w.any(1)] for w in windows]).astype(np.float64)
     maxima = activities[:, : members[0]].max(1, keepdims=True)
     decoders = _solve(activities, maxima)
-    gain = fit_gain(lambda gain: decoded(gain * decoders).between(source), sample, maxima.sum(), 1)
+    gain, _ = calibrate(lambda gain: decoded(gain * decoders).between(source), sample, maxima.sum())
     return decoded(gain * decoders)
 
 

@@ -11,6 +11,7 @@ from scipy.special import softmax
 
 from spinnhmax.hmax.s2 import prune
 from spinnhmax.progress import track
+from spinnhmax.training.optimiser import Adam
 
 _BATCH = 50
 _DEAD_ZONE = 0.5  # drive, in thresholds, that the leak takes from each count
@@ -18,17 +19,6 @@ _NOISE = 0.5  # spikes
 _DROPOUT = 0.3
 _LOGIT_SCALE = 12.0
 _RATE = 0.02
-
-
-class _Adam:
-    def __init__(self, like: np.ndarray) -> None:
-        self.mean, self.square, self.steps = np.zeros_like(like), np.zeros_like(like), 0
-
-    def __call__(self, gradient: np.ndarray) -> np.ndarray:
-        self.steps += 1
-        self.mean += 0.1 * (gradient - self.mean)
-        self.square += max(0.01, 1 / self.steps) * (gradient**2 - self.square)
-        return self.mean / (np.sqrt(self.square) + 1e-8)
 
 
 def refine(
@@ -52,7 +42,7 @@ def refine(
     budget = spikes * counts[:1000].sum(dtype=np.float64) / len(counts[:1000])
     weights, gain, price = prototypes.copy(), 0.3, 0.0
     readout = np.zeros((bins * len(cells) * number, labels.max() + 1), np.float32)
-    adam, readout_adam = _Adam(weights), _Adam(readout)
+    adam, readout_adam = Adam(weights, memory=100), Adam(readout, memory=100)
     for step in track(range(steps), "Refining the prototypes", steps):
         batch = rng.integers(len(counts), size=_BATCH)
         patches = views[batch].astype(np.float32).reshape(-1, weights.shape[1])
@@ -79,8 +69,9 @@ def refine(
         gain *= float(np.clip(budget / (used + 1), 0.5, 2)) ** max(0.05, 1 / (step + 1))
 
         rate = _RATE * float(np.cos(np.pi / 2 * step / steps)) ** 2
-        readout -= rate * (readout_adam((features * mask).T @ error) + 0.05 * readout)
-        weights -= rate * 4 / weights.shape[1] ** 0.5 * adam(gradient + max(price, 0) * cost)
+        readout -= rate * (readout_adam.direction((features * mask).T @ error) + 0.05 * readout)
+        direction = adam.direction(gradient + max(price, 0) * cost)
+        weights -= rate * 4 / weights.shape[1] ** 0.5 * direction
         weights /= np.linalg.norm(weights, axis=1, keepdims=True)
     return prune(weights, density)
 

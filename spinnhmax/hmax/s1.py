@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spinnhmax.hmax.gain import fit_gain
 from spinnhmax.network import Convolution, Layer, Network, Neuron, Spikes
+from spinnhmax.training.calibration import calibrate
 
 _WEAKEST_TAP = 0.15
 """Taps under this share of the largest are left out: each synapse costs the board time."""
@@ -66,4 +66,4 @@ def calibrate_scale(
     def scaled(gain: float) -> Network:
         return add_s1(source, [size], angles, stride, neuron, [gain])
 
-    return fit_gain(scaled, inputs, spikes * sum(map(len, inputs)), 0.7)
+    return calibrate(scaled, inputs, spikes * sum(map(len, inputs)), guess=0.7).gain

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spinnhmax.hmax.gain import fit_gain
 from spinnhmax.hmax.pooling import Pool
 from spinnhmax.network import Convolution, Layer, Network, Neuron, Spikes
+from spinnhmax.training.calibration import calibrate
 
 _PATCHES_A_PROTOTYPE = 100
+_USUAL_GAIN = 0.3
 
 
 def _tuned(patches: np.ndarray) -> np.ndarray:
@@ -71,6 +72,7 @@ def add_s2(
         return network.add(layer, Convolution("c1", "s2", (gain * kernel).astype(np.float32)))
 
     if not sample:
-        return scaled(0.3)
+        return scaled(_USUAL_GAIN)
     wanted = spikes * sum(map(len, sample))
-    return scaled(fit_gain(lambda gain: scaled(gain).between("c1"), sample, wanted, 0.3))
+    gain, _ = calibrate(lambda gain: scaled(gain).between("c1"), sample, wanted, _USUAL_GAIN)
+    return scaled(gain)

@@ -10,6 +10,7 @@ from spinnhmax.model.readout import Features, Readout, Tap
 from spinnhmax.network import Layer, Network, Neuron, Sparse, Spikes
 from spinnhmax.network.fixed_point import ONE, Constants
 from spinnhmax.progress import track
+from spinnhmax.training.optimiser import Adam
 
 NAME = "label"
 NEURON = Neuron(tau_m=20)
@@ -45,7 +46,8 @@ def add_label_layer(
         Spikes.of(
             np.concatenate([activity[name].tick for name in layers]),
             np.concatenate([activity[name].neuron + firsts[name] for name in layers]),
-            *(int(ends[-1]), activity[layers[0]].duration),
+            size=int(ends[-1]),
+            duration=activity[layers[0]].duration,
         )
         for activity in activities
     ]
@@ -65,20 +67,23 @@ def _train(
     count, leak = _RATE * ticks, Constants.of(NEURON).leak / ONE
     unit = count / max(spikes, 1)
     weights = np.full((runs[0].size, classes), unit, np.float32)
-    mean, square = np.zeros((2, *weights.shape), np.float32)
+    adam = Adam(weights, memory=1000)
     for step in track(range(1, _STEPS + 1), "Training the spiking readout", _STEPS):
         gradient = np.zeros_like(weights)
         for at in rng.integers(len(runs), size=_BATCH):
             run = runs[at]
             _descend(
-                *(run.tick, run.neuron, run.duration, labels[at]),
-                *(weights, leak, _SHARPNESS / count, gradient),
+                ticks=run.tick,
+                neurons=run.neuron,
+                duration=run.duration,
+                label=labels[at],
+                weights=weights,
+                leak=leak,
+                sharpness=_SHARPNESS / count,
+                gradient=gradient,
             )
-        mean += 0.1 * (gradient - mean)
-        square += 0.001 * (gradient**2 - square)
         rate = _LEARNING_RATE * (1 - step / _STEPS)
-        change = mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.999**step)) + 1e-9)
-        weights -= rate * (unit * change + _DECAY * (weights - unit))
+        weights -= rate * (unit * adam.direction(gradient) + _DECAY * (weights - unit))
     return weights
 
 

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from spinnhmax.gesture.motion import DIRECTIONS, detectors
-from spinnhmax.gesture.stack import Stack, respond
+from spinnhmax.gesture.stack import Stack
 from spinnhmax.network import Layer, Spikes
+from spinnhmax.training.calibration import respond
 
 LAGS = 2, 12
 

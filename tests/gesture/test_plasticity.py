@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from spinnhmax.gesture.csnn import MEAN_WEIGHT, NEURON, Csnn
 from spinnhmax.gesture.plasticity import FROZEN, Block, Rule
-from spinnhmax.gesture.stack import respond
 from spinnhmax.network import Layer, Network, Neuron, Spikes
+from spinnhmax.training.calibration import respond
 
 PROBE = 0.5
 """The first weight of the synapse under test."""
