@@ -19,7 +19,7 @@ LEVELS = [
     {"model"},
     {"training"},
     {"hmax", "gesture", "nir", "pynn"},
-    {"catalogue", "export"},
+    {"catalogue", "export", "scripted"},
     {"report", "live"},
     {"bench"},
     {"cli"},

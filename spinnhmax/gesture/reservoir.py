@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array
+from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import eigs
 
+from spinnhmax.errors import InputError
 from spinnhmax.gesture.csnn import NEURON, THRESHOLD, largest_sum
 from spinnhmax.gesture.plasticity import LATERAL_DELAY
 from spinnhmax.network import Layer, Neuron, Sparse
@@ -32,8 +34,21 @@ def spectral_radius(matrix: csr_array) -> float:
     return float(np.abs(eigs(matrix, 1, v0=start, ncv=8, tol=1e-3, return_eigenvectors=False))[0])
 
 
+def _has_loop(matrix: csr_array) -> bool:
+    groups = connected_components(matrix, connection="strong", return_labels=False)
+    return groups < matrix.shape[0] or bool(matrix.diagonal().any())
+
+
 def _with_radius(name: str, matrix: csr_array, radius: float, delay: int) -> Sparse:
-    matrix.data *= radius / (spectral_radius(matrix) or 1)
+    if _has_loop(matrix):
+        matrix.data *= radius / spectral_radius(matrix)
+    elif matrix.nnz and radius:
+        raise InputError(
+            f"The recurrent synapses of {name} are too few to form a loop, so no weights give it "
+            f"a spectral_radius of {radius}. Raise reservoir_density or reservoir_size."
+        )
+    else:
+        matrix.data[:] = 0
     targets = matrix.indices.astype(np.min_scalar_type(matrix.shape[0]))
     return Sparse(name, name, matrix.data, targets, matrix.indptr, delay)
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from spinnhmax.errors import InputError
 from spinnhmax.gesture.reservoir import dense_recurrence, dense_reservoir, local_reservoir
 from spinnhmax.network import Layer
 
@@ -28,3 +29,11 @@ def test_the_local_reservoir_has_short_synapses_and_its_radius(size):
         assert np.hypot(*np.subtract(*ends)).mean() < 1.6  # random pairs lie 4.1 apart
     matrix = links[1].matrix(layer.shape, layer.shape).toarray()
     assert np.abs(np.linalg.eigvals(matrix)).max() == pytest.approx(0.5, rel=0.02)
+
+
+@pytest.mark.parametrize("size", [500, 1100])
+def test_a_reservoir_without_loops_is_refused_and_one_without_synapses_is_not(size):
+    layer, _ = dense_reservoir("reservoir", SOURCE, size, 20, np.random.default_rng(0))
+    with pytest.raises(InputError, match="too few to form a loop"):
+        dense_recurrence(layer, 1e-4, 0.5, np.random.default_rng(0))
+    assert dense_recurrence(layer, 1e-9, 0.5, np.random.default_rng(0)).weights.size == 0
