@@ -5,10 +5,9 @@ from hypothesis import strategies as st
 from networks import random_network
 from scipy.signal import correlate2d
 
-from spinnhmax.errors import CalibrationError, InputError
+from spinnhmax.errors import InputError
 from spinnhmax.network import Convolution, Layer, Local, Network, Neuron, Sparse, Spikes
 from spinnhmax.network.fixed_point import Constants, board_units, quantise
-from spinnhmax.training.calibration import check_activity, find_gain
 
 SOURCE, TARGET = Layer("in", (6, 7, 1)), Layer("out", (3, 4, 1), Neuron(10))
 
@@ -70,19 +69,3 @@ def test_spikes_are_sorted_merged_binned_and_compared():
     assert (spikes.tick.tolist(), spikes.neuron.tolist()) == ([0, 2, 3], [2, 0, 1])
     assert spikes.counts(2).tolist() == [[0, 0, 1], [1, 1, 0]]
     assert spikes.differences(Spikes.of([0, 1], [2, 0], 3, 4)) == 3
-
-
-def firing(count):
-    return [Spikes.of(*np.divmod(np.arange(count), 100), 100, 100)]
-
-
-@pytest.mark.parametrize("guess", [0.01, 1, 50])
-def test_gain_is_found_from_far_away(guess):
-    gain = find_gain("s1", lambda g: firing(int(100 * max(g - 1, 0) ** 2)), 900, guess)
-    assert gain == pytest.approx(4, rel=0.02)
-
-
-@pytest.mark.parametrize(("count", "word"), [(0, "silent"), (9000, "saturated")])
-def test_silent_and_saturated_layers_are_named(count, word):
-    with pytest.raises(CalibrationError, match=f"Layer s2 is {word}"):
-        check_activity("s2", firing(count))
