@@ -1,0 +1,1 @@
+"""The HTML report, and pictures of models, spikes and boards."""

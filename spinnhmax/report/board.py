@@ -37,9 +37,9 @@ def board_figure(fit: Fit) -> "Figure":
     from matplotlib.figure import Figure
     from matplotlib.patches import Patch, Rectangle
 
-    board, found = fit.board, fit.estimate
-    palette = [colormaps["tab20"]((2 * n + n // 10) % 20) for n in range(len(found.layers))]
-    colours = dict(zip(found.layers, palette, strict=True))
+    board, estimate = fit.board, fit.estimate
+    palette = [colormaps["tab20"]((2 * n + n // 10) % 20) for n in range(len(estimate.layers))]
+    colours = dict(zip(estimate.layers, palette, strict=True))
     patches = []
 
     def box(x: int, y: int, place: int, height: float, **style: object) -> None:
@@ -51,7 +51,9 @@ def board_figure(fit: Fit) -> "Figure":
     for core in fit.layout.cores if fit.layout else ():
         chip, colour = (core.x, core.y), colours[core.layer]
         load = (
-            1 if found.timing is None else found.timing.load[fit.tile(core)] / found.plan.slowdown
+            1
+            if estimate.timing is None
+            else estimate.timing.load[fit.tile(core)] / estimate.plan.slowdown
         )
         box(*chip, taken[chip], 1, facecolor=colour, alpha=0.35)
         box(*chip, taken[chip], min(load, 1), facecolor=colour)
@@ -75,13 +77,13 @@ def board_figure(fit: Fit) -> "Figure":
         )
     axes.tick_params(length=0)
     filled = (
-        "" if found.timing is None else "\nfilled as far as each core's busiest tick, estimated"
+        "" if estimate.timing is None else "\nfilled as far as each core's busiest tick, estimated"
     )
-    title = f"{found.plan.cores} of {board.cores} cores on {board.name}{filled}"
+    title = f"{estimate.plan.cores} of {board.cores} cores on {board.name}{filled}"
     axes.set_title(title, parse_math=False, fontsize=11)
     legend = figure.legend(
         [Patch(facecolor=colour) for colour in colours.values()],
-        [f"{name} ({layer.cores})" for name, layer in found.layers.items()],
+        [f"{name} ({layer.cores})" for name, layer in estimate.layers.items()],
         loc="outside right center",
         frameon=False,
     )

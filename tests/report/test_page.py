@@ -11,7 +11,8 @@ from trained import command, save_dataset, small_hmax
 from spinnhmax import GestureNet
 from spinnhmax.events import gesture_dataset
 from spinnhmax.model.storage import write_model
-from spinnhmax.report.page import _confusion
+from spinnhmax.report import tables
+from spinnhmax.report.rendering import render
 
 AWKWARD = "$x^$ & 猫", "<b onclick=f()>", "{{a}} 'b'"
 
@@ -26,7 +27,12 @@ class Page(HTMLParser):
         self.elements.append((name, dict(attributes)))
 
     def handle_data(self, data):
-        self.texts.append(data)
+        if text := " ".join(data.split()):
+            self.texts.append(text)
+
+
+def confusion_cells(classes, counts):
+    return Page(render("confusion.html", confusion=tables.confusion(classes, counts))).texts
 
 
 def report(capsys, model, data, *options):
@@ -74,14 +80,14 @@ def test_a_gesture_model_too_large_for_its_board_on_an_unlabelled_recording(tmp_
 
 
 def test_the_confusion_matrix_has_true_classes_as_rows():
-    texts = Page(_confusion(["a", "b"], np.array([[3, 1], [0, 2]]))).texts
+    texts = confusion_cells(["a", "b"], [[3, 1], [0, 2]])
     assert texts[4:] == ["a", "3", "1", "75.0%", "b", "2", "100.0%"]
 
 
 def test_many_classes_are_listed_with_their_rivals():
     counts = np.eye(50, dtype=int)
     counts[0, 7] = 3
-    texts = Page(_confusion([f"c{n}" for n in range(50)], counts)).texts
+    texts = confusion_cells([f"c{n}" for n in range(50)], counts)
     assert texts[4:8] == ["c0", "4", "25.0%", "c7"]
 
 
