@@ -16,7 +16,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from spinnhmax.backends.spinnaker import trial
-from spinnhmax.lowering.runtime.player import LEAD
+from spinnhmax.lowering.runtime.board import LEAD
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.mapping.cost import costs
 from spinnhmax.mapping.cost.demand import Demands

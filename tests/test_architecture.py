@@ -33,7 +33,9 @@ def imports(part):
     for path in [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]:
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom):
-                assert node.level == 0, f"{path} has a relative import"
+                # An exported folder holds a copy of the runtime, under another name.
+                shipped = path.parent.name == "runtime"
+                assert node.level <= shipped, f"{path} has a relative import"
                 found |= {f"{node.module}.{alias.name}" for alias in node.names}
             elif isinstance(node, ast.Import):
                 found |= {alias.name for alias in node.names}

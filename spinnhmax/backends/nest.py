@@ -8,7 +8,9 @@ from importlib.util import find_spec
 from spinnhmax.backends.base import Backend
 from spinnhmax.errors import BackendError
 from spinnhmax.lowering.lower import check_input, lower
-from spinnhmax.lowering.runtime import player
+from spinnhmax.lowering.runtime import nest as builder
+from spinnhmax.lowering.runtime.blueprint import Blueprint
+from spinnhmax.lowering.runtime.player import Layers
 from spinnhmax.network import Activity, Network, Spikes
 from spinnhmax.parallel.sandbox import Sandbox
 
@@ -19,12 +21,12 @@ _BATCH = 8
 class _Session:
     """Lives in the sandbox."""
 
-    def __init__(self, blueprint: player.Blueprint, record: Sequence[str]) -> None:
+    def __init__(self, blueprint: Blueprint, record: Sequence[str]) -> None:
         sim = import_module(_LIBRARY)
-        player.setup(sim, blueprint)
-        self.player = player.Player(sim, blueprint, record)
+        builder.setup(sim, blueprint)
+        self.player = builder.Player(sim, blueprint, record)
 
-    def play(self, recordings: list) -> tuple[list[player.Layers], float]:
+    def play(self, recordings: list) -> tuple[list[Layers], float]:
         self.player.run_s = 0
         return self.player.play(recordings), self.player.run_s
 

@@ -14,11 +14,12 @@ import numpy as np
 
 from spinnhmax.backends.spinnaker import provenance, toolchain
 from spinnhmax.lowering.runtime import player
+from spinnhmax.lowering.runtime.blueprint import Blueprint
 from spinnhmax.mapping.boards import Board
 from spinnhmax.network import Layer, Network, Spikes
 from spinnhmax.network.fixed_point import board_units, resistance
 
-_REAL_TIME = {"slowdown": 1}
+_REAL_TIME = Blueprint(layers={}, populations=(), projections=())
 
 
 def build(sim: Any, network: Network, inputs: Mapping[str, Spikes]) -> dict[str, Any]:
@@ -83,8 +84,7 @@ def on_nest(network: Network, inputs: Spikes) -> tuple[float, int]:
 
 
 def _cores(network: Network, inputs: Mapping[str, Spikes]) -> tuple[toolchain.Core, ...]:
-    parts = [{"label": name, "layer": name, "cell": name not in inputs} for name in network.names]
-    return toolchain.placed_cores({"populations": parts})
+    return toolchain.placed_cores([(name, name) for name in network.names])
 
 
 def on_virtual_board(network: Network, board: Board) -> tuple[toolchain.Core, ...]:

@@ -20,8 +20,8 @@ from spinnhmax.backends.spinnaker import plan_for, toolchain
 from spinnhmax.backends.spinnaker.provenance import count_faults
 from spinnhmax.errors import FitError, InputError
 from spinnhmax.events import Recording
+from spinnhmax.lowering import runtime
 from spinnhmax.lowering.lower import lower
-from spinnhmax.lowering.runtime import player
 from spinnhmax.mapping.boards import Board
 from spinnhmax.mapping.plan import Plan
 from spinnhmax.model.recogniser import Recogniser
@@ -80,14 +80,7 @@ def export(
         "inputs": [],
         "spynnaker": {name: settings[name] for name in ("Buffers", "Reports")}
         | {"Machine": {name: settings["Machine"][name] for name in _MACHINE}},
-        "blueprint": lower(network, plan),
     }
-    weights: dict[str, Any] = {}
-
-    def stored(array: np.ndarray) -> dict[str, str]:
-        weights[name := str(len(weights))] = array
-        return {"array": name}
-
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}.") as scratch:
         (draft := Path(scratch, "folder")).mkdir()
@@ -96,9 +89,9 @@ def export(
                 job["inputs"].append((digest(spikes), spikes.duration))
                 with z.open(f"{number}.npy", "w") as member:
                     np.save(member, np.stack([spikes.tick, spikes.neuron]))
-        (draft / "job.json").write_text(json.dumps(job, default=stored), "utf-8")
-        np.savez_compressed(draft / "weights.npz", **weights)
-        shutil.copyfile(player.__file__, draft / "player.py")
+        (draft / "job.json").write_text(json.dumps(job), "utf-8")
+        lower(network, plan).save(draft / "blueprint.npz")
+        _copy_runtime(draft / "runtime")
         shutil.copyfile(Path(__file__).with_name("run.py"), draft / "run.py")
         facts = {"count": len(inputs), "cores": plan.cores, "slowdown": plan.slowdown}
         (draft / "README.txt").write_text(_README.format(**facts), "utf-8")
@@ -108,6 +101,15 @@ def export(
         else:
             draft.replace(folder)
     return plan
+
+
+def _copy_runtime(target: Path) -> None:
+    """Copy the sources alone, and not their modes: an installation may be read-only."""
+    package = Path(runtime.__file__).parent
+    for source in package.rglob("*.py"):
+        copy = target / source.relative_to(package)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, copy)
 
 
 def digest(value: Network | Spikes) -> str:

@@ -10,22 +10,16 @@ import argparse
 import json
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import player
+from runtime.blueprint import Blueprint
 
 HERE = Path(__file__).resolve().parent
 SIMULATORS = {"nest": "nest", "spinnaker": "spiNNaker"}
-
-
-def read_job() -> dict[str, Any]:
-    """The description in job.json, with the arrays that it names in weights.npz."""
-    with np.load(HERE / "weights.npz") as arrays:
-        text = (HERE / "job.json").read_text("utf-8")
-        return json.loads(text, object_hook=lambda d: arrays[d["array"]] if "array" in d else d)
 
 
 def read_counters(largest: dict[str, dict[tuple, int]]) -> None:
@@ -55,12 +49,14 @@ def main() -> None:
     parser.add_argument("simulator", type=str.lower, choices=SIMULATORS)
     parser.add_argument("--slowdown", type=int, help="wall-clock ms for a tick on SpiNNaker")
     options = parser.parse_args()
-    job, on_board = read_job(), options.simulator == "spinnaker"
-    blueprint = job["blueprint"]
-    blueprint["slowdown"] = options.slowdown or blueprint["slowdown"]
+    job = json.loads((HERE / "job.json").read_text("utf-8"))
+    blueprint = Blueprint.load(HERE / "blueprint.npz")
+    blueprint = replace(blueprint, slowdown=options.slowdown or blueprint.slowdown)
+    on_board = options.simulator == "spinnaker"
+    builder = import_module("runtime.board" if on_board else "runtime.nest")
 
     sim = import_module(f"pyNN.{SIMULATORS[options.simulator]}")
-    player.setup(sim, blueprint)
+    builder.setup(sim, blueprint)
     if on_board:
         from spinn_utilities.config_holder import set_config
 
@@ -68,11 +64,11 @@ def main() -> None:
         for section, settings in job["spynnaker"].items():
             for name, value in settings.items():
                 set_config(section, name, value)
-    circuit = player.Player(sim, blueprint, job["record"])
+    circuit = builder.Player(sim, blueprint, job["record"])
     spikes: dict[str, Any] = {}
     counters: dict[str, dict[tuple, int]] = {"cores": {}, "routers": {}}
     summary = {"format": job["format"], "simulator": options.simulator, "network": job["network"]}
-    summary |= {"slowdown": blueprint["slowdown"], "inputs": []}
+    summary |= {"slowdown": blueprint.slowdown, "inputs": []}
     try:
         with np.load(HERE / "inputs.npz") as inputs:
             for number, (digest, duration) in enumerate(job["inputs"]):
@@ -85,7 +81,7 @@ def main() -> None:
                 print(f"Played {number + 1} of {len(job['inputs'])}", flush=True)
     finally:
         if summary["inputs"]:  # a run that is cut short keeps what it has
-            summary["layers"] = {part["label"]: part["layer"] for part in blueprint["populations"]}
+            summary["layers"] = {part.label: part.layer for part in blueprint.populations}
             for kind, values in counters.items():
                 summary[kind] = [(*key, value) for key, value in values.items()]
             summary["reinjected"] = job["spynnaker"]["Machine"]["enable_reinjection"] == "True"

@@ -8,7 +8,8 @@ import numpy as np
 
 from spinnhmax.errors import InputError
 from spinnhmax.events import Recording
-from spinnhmax.lowering.runtime import player
+from spinnhmax.lowering.runtime import board as builder
+from spinnhmax.lowering.runtime.blueprint import Blueprint, SynapseList
 from spinnhmax.mapping.boards import Board
 from spinnhmax.mapping.cost.costs import power_of_two
 from spinnhmax.model.encoder import Encoder
@@ -61,21 +62,21 @@ def _pooling(pixels: Encoder, encoder: Encoder, name: str) -> Sparse:
     return Sparse(NAME, name, np.ones(len(targets)), targets, np.r_[0, counts.cumsum()])
 
 
-def build(sim: Any, blueprint: player.Blueprint) -> dict[str, Any]:
+def build(sim: Any, blueprint: Blueprint) -> dict[str, Any]:
     """The populations of a blueprint, with the device in place of the parts of its first layer."""
-    parts, links = blueprint["populations"], blueprint["projections"]
-    first = sum(part["layer"] == NAME for part in parts)
+    parts, links = blueprint.populations, blueprint.projections
+    first = sum(part.layer == NAME for part in parts)
     inner = [
-        link | {"pre": link["pre"] - first, "post": link["post"] - first}
+        replace(link, pre=link.pre - first, post=link.post - first)
         for link in links
-        if link["pre"] >= first
+        if link.pre >= first
     ]
-    populations = player.build(
-        sim, blueprint | {"populations": parts[first:], "projections": inner}
+    populations = builder.build(
+        sim, replace(blueprint, populations=parts[first:], projections=tuple(inner))
     ).populations
 
     # The size is a power of 4, or twice that with polarity, which is read as x's lowest bit.
-    size = blueprint["layers"][NAME]
+    size = blueprint.layers[NAME]
     polarity = (size.bit_length() - 1) % 2
     height = 1 << (size.bit_length() - 1) // 2
     width = size // height
@@ -87,13 +88,13 @@ def build(sim: Any, blueprint: player.Blueprint) -> dict[str, Any]:
     camera = sim.Population(None, device, label=NAME)
     for number, part in enumerate(parts):
         pairs = [
-            np.stack([parts[link["pre"]]["neurons"][link["sources"]], link["targets"]], 1)
+            np.stack([parts[link.pre].neurons[link.sources], link.targets], 1)
             for link in links
-            if link["pre"] < first and link["post"] == number
+            if isinstance(link, SynapseList) and link.pre < first and link.post == number
         ]
-        if pairs:
+        if pairs and part.cells:
             # The connector misjudges the rows of a list that is not sorted by source.
             connector = sim.FromListConnector(np.unique(np.concatenate(pairs), axis=0))
-            synapse = sim.StaticSynapse(weight=part["step"] / part["step_mv"], delay=1.0)
-            sim.Projection(camera, populations[part["label"]], connector, synapse)
+            synapse = sim.StaticSynapse(weight=part.cells.step / part.cells.step_mv, delay=1.0)
+            sim.Projection(camera, populations[part.label], connector, synapse)
     return populations

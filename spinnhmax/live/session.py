@@ -12,7 +12,7 @@ from spinnhmax.backends.spinnaker.provenance import LOST, Fault
 from spinnhmax.backends.spinnaker.session import Session
 from spinnhmax.live import retina
 from spinnhmax.live.link import Keys
-from spinnhmax.lowering.runtime import player
+from spinnhmax.lowering.runtime import board as builder
 
 
 class LiveSession(Session):
@@ -20,19 +20,19 @@ class LiveSession(Session):
         """Send the layers in `record` to `address`. A tick lasts `tick_us` on the wall clock."""
         from spinnhmax.live.injector import TimedInjector
 
-        sim, parts = self.sim, self.blueprint["populations"]
+        sim, parts = self.sim, self.blueprint.populations
         self.simulator._data_writer.set_up_timings_and_delay(1000, tick_us / 1000, None)
-        if parts[0]["layer"] == retina.NAME:
+        if parts[0].layer == retina.NAME:
             built = retina.build(sim, self.blueprint)
         else:
-            built = player.build(sim, self.blueprint, TimedInjector).populations
+            built = builder.build(sim, self.blueprint, TimedInjector).populations
         self.populations = [
-            (part, built[part["label"]])
+            (part, built[part.label])
             for part in parts
-            if part["label"] in built and (part["layer"] in record or part["cell"] is None)
+            if part.label in built and (part.layer in record or part.cells is None)
         ]
         for part, population in self.populations:
-            if part["cell"]:
+            if part.cells:
                 sim.external_devices.activate_live_output_for(
                     population, host=address[0], port=address[1], notify=False
                 )
@@ -69,10 +69,10 @@ class LiveSession(Session):
                 if (route := routes.get_single_info_from(core)) is None:
                     continue  # an input from which no synapse starts
                 at = PacmanDataView.get_placement_of_vertex(core)
-                neurons = part["neurons"].ravel()[core.vertex_slice.get_raster_ids()]
+                neurons = part.neurons.ravel()[core.vertex_slice.get_raster_ids()]
                 keys = route.key + (np.arange(len(neurons)) << vertex.n_colour_bits)
                 real = neurons >= 0
-                found.append(Keys(part["layer"], (at.x, at.y, at.p), keys[real], neurons[real]))
+                found.append(Keys(part.layer, (at.x, at.y, at.p), keys[real], neurons[real]))
         for at in PacmanDataView.iterate_placements_by_vertex_type(CommandSenderMachineVertex):
             # The core that starts SPIF tells the time, as an injector would.
             found.append(Keys(retina.NAME, (at.x, at.y, at.p), *np.zeros((2, 0), int)))

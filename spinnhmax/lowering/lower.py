@@ -1,17 +1,19 @@
 """From a network and a plan to a blueprint: PyNN populations and projections as plain data.
 
-A blueprint holds only dicts, lists, strings, numbers and arrays; `player` builds it. Weights are
-the integers that `fast` uses, and each population says what a weight of 1 stands for.
+The `runtime` package describes and builds it. Weights are the integers that `fast` uses, and each
+population says what a weight of 1 stands for.
 """
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from spinnhmax.errors import InputError
-from spinnhmax.lowering.runtime import player
+from spinnhmax.lowering.runtime import board, nest, player
+from spinnhmax.lowering.runtime.blueprint import Blueprint, Cells, Kernel, Population, SynapseList
 from spinnhmax.mapping.cost.costs import neurons_within_delay
 from spinnhmax.mapping.plan import Part, Plan
 from spinnhmax.mapping.tiling.convolution import square_kernel
@@ -42,7 +44,8 @@ def to_pynn(network: Network, sim: Any, plan: Plan | None = None) -> player.Circ
         raise InputError("networks need a step of 1 ms; call sim.setup(timestep=1.0) first")
     if player.is_nest(sim) and sim.simulator.state.spike_precision != "on_grid":
         raise InputError('networks need sim.setup(timestep=1.0, spike_precision="on_grid")')
-    return player.build(sim, lower(network, plan))
+    builder = nest if player.is_nest(sim) else board
+    return builder.build(sim, lower(network, plan))
 
 
 def flat_plan(network: Network) -> Plan:
@@ -65,7 +68,7 @@ def check_input(network: Network, spikes: Spikes) -> Spikes:
     return spikes
 
 
-def lower(network: Network, plan: Plan | None = None) -> player.Blueprint:
+def lower(network: Network, plan: Plan | None = None) -> Blueprint:
     """The blueprint. Population i is the plan's part i, and projections refer to that number."""
     plan = plan or flat_plan(network)
     on_host = host_layers(network, plan)
@@ -73,8 +76,8 @@ def lower(network: Network, plan: Plan | None = None) -> player.Blueprint:
     for number, part in enumerate(plan.parts):
         members[network[part.layer].name][number] = part
     populations = {}
-    kernels: list[dict[str, Any]] = []
-    lists: dict[tuple[int, int], list[dict[str, Any]]] = {}
+    kernels: list[Kernel] = []
+    lists: dict[tuple[int, int], list[SynapseList]] = {}
     for layer in network.layers:
         parts = members[layer.name]
         if layer.name in on_host and not parts:
@@ -83,22 +86,22 @@ def lower(network: Network, plan: Plan | None = None) -> player.Blueprint:
         synapses = None if layer.name in on_host else quantise(network, layer.name)
         for place, (number, part) in enumerate(parts.items()):
             label = layer.name if len(parts) == 1 else f"{layer.name}[{place}]"
-            populations[number] = {"label": label} | _population(network, part, synapses)
+            populations[number] = _population(network, part, label, synapses)
         for link in synapses.connections if synapses else ():
             if not members[link.pre]:
                 raise InputError(f"the plan has no part for {link.pre}, which feeds {link.post}")
-            for found in _lists(network, link, members[link.pre], parts):
-                _join(lists.setdefault((found["pre"], found["post"]), []), found, populations)
+            for new in _lists(network, link, members[link.pre], parts):
+                _join(lists.setdefault((new.pre, new.post), []), new, populations[new.post])
             for number, part in parts.items():
                 if part.convolution:
                     _check_convolution(network, link, on_host)
                     kernels += _kernels(network, link, members[link.pre], number, part)
-    return {
-        "layers": {layer.name: layer.size for layer in network.layers},
-        "populations": [populations[number] for number in range(len(plan.parts))],
-        "projections": kernels + [found for pair in lists.values() for found in pair],
-        "slowdown": int(plan.slowdown),
-    }
+    return Blueprint(
+        layers={layer.name: layer.size for layer in network.layers},
+        populations=tuple(populations[number] for number in range(len(plan.parts))),
+        projections=(*kernels, *(link for pair in lists.values() for link in pair)),
+        slowdown=int(plan.slowdown),
+    )
 
 
 def _most_a_core(network: Network, name: str) -> int:
@@ -116,21 +119,12 @@ def _check(layer: Layer, parts: list[Part]) -> None:
             raise InputError(f"the plan's tiles of {tile} do not divide {layer.name}'s {shape}")
 
 
-def _population(network: Network, part: Part, synapses: Synapses | None) -> dict[str, Any]:
+def _population(network: Network, part: Part, label: str, synapses: Synapses | None) -> Population:
     layer = network[part.layer]
-    per_core = np.minimum(part.per_core, part.neurons.shape).tolist()
-    tiles = [at // n for at, n in zip(np.indices(part.neurons.shape), per_core, strict=True)]
-    found = {
-        "layer": part.layer,
-        "neurons": part.neurons,
-        "per_core": per_core,
-        "cores": np.ravel_multi_index(tiles, [at.max() + 1 for at in tiles])
-        .ravel()
-        .astype(np.int32),
-        "cell": None,
-    }
+    per_core = tuple(np.minimum(part.per_core, part.neurons.shape).tolist())
+    source = Population(label=label, layer=part.layer, neurons=part.neurons, per_core=per_core)
     if synapses is None or (neuron := layer.neuron) is None:
-        return found
+        return source
     share = math.prod(per_core)
     most = _most_a_core(network, part.layer)
     if share > (most := most if part.convolution else min(most, _LIST_NEURONS)):
@@ -148,21 +142,25 @@ def _population(network: Network, part: Part, synapses: Synapses | None) -> dict
     held = part.neurons.ravel()
     thresholds = np.broadcast_to(layer.threshold, layer.shape).flat[held]
     thresholds = np.where(held < 0, _NEVER_MV, fixed(thresholds) / ONE)
-    return found | {
-        "cell": neuron.cell,
-        "parameters": parameters | {name: float(fixed(v) / ONE) for name, v in exact.items()},
-        "threshold": thresholds if np.ptp(thresholds) else float(thresholds[0]),
-        "step": synapses.step,
-        "step_mv": synapses.step / board_units(neuron),
-        "spike_buffer": int(part.spike_buffer),
-        "convolution": bool(part.convolution),
-        "synapse_cores": int(part.synapse_cores),
-    }
+    cells = Cells(
+        model=neuron.cell,
+        parameters=parameters | {name: float(fixed(v) / ONE) for name, v in exact.items()},
+        threshold=thresholds if np.ptp(thresholds) else float(thresholds[0]),
+        step=synapses.step,
+        step_mv=synapses.step / board_units(neuron),
+    )
+    return replace(
+        source,
+        cells=cells,
+        spike_buffer=int(part.spike_buffer),
+        convolution=bool(part.convolution),
+        synapse_cores=int(part.synapse_cores),
+    )
 
 
 def _lists(
     network: Network, link: Connection, sources: dict[int, Part], targets: dict[int, Part]
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[SynapseList]:
     """A connection's synapses onto the parts that take lists, one projection a pair of parts."""
     numbers = [number for number, part in targets.items() if not part.convolution]
     if not numbers:
@@ -181,25 +179,31 @@ def _lists(
         ends = counts.cumsum()
         for place in np.flatnonzero(counts).tolist():
             chosen = order[ends[place] - counts[place] : ends[place]]
-            yield {
-                "pre": pre,
-                "post": numbers[place],
-                "delay": np.full(len(chosen), link.delay, np.uint8),
-                "sources": senders[chosen],
-                "targets": index[rows.indices[chosen]],
-                "weights": rows.data[chosen],
-            }
+            yield SynapseList(
+                pre=pre,
+                post=numbers[place],
+                sources=senders[chosen],
+                targets=index[rows.indices[chosen]],
+                weights=rows.data[chosen],
+                delays=np.full(len(chosen), link.delay, np.uint8),
+            )
 
 
-def _join(earlier: list[dict], found: dict[str, Any], populations: dict[int, dict]) -> None:
+def _join(earlier: list[SynapseList], new: SynapseList, post: Population) -> None:
     """Add a list to the last between the same parts, as each list costs a row fetch a spike."""
     if earlier:
-        columns = ("sources", "targets", "weights", "delay")
-        joined = found | {name: np.hstack([earlier[-1][name], found[name]]) for name in columns}
-        if player.row_lengths(joined, populations[found["post"]]).max() <= _LONGEST_ROW:
+        last = earlier[-1]
+        joined = replace(
+            new,
+            sources=np.hstack([last.sources, new.sources]),
+            targets=np.hstack([last.targets, new.targets]),
+            weights=np.hstack([last.weights, new.weights]),
+            delays=np.hstack([last.delays, new.delays]),
+        )
+        if joined.row_lengths(post).max() <= _LONGEST_ROW:
             earlier[-1] = joined
             return
-    earlier.append(found)
+    earlier.append(new)
 
 
 def _check_convolution(network: Network, link: Connection, on_host: list[str]) -> None:
@@ -231,7 +235,7 @@ def _window(layer: Layer, part: Part) -> tuple[np.ndarray, int]:
 
 def _kernels(
     network: Network, link: Any, sources: dict[int, Part], post: int, part: Part
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[Kernel]:
     """A convolution onto one part, in the odd square kernels that the firmware gets right."""
     corner, channel = _window(network[link.post], part)
     used = link.weights[..., channel].any()
@@ -242,10 +246,10 @@ def _kernels(
             continue
         used = True  # even a part without synapses needs one kernel to get a convolution core
         square, padding = square_kernel(kernel, link.padding + source_corner - corner)
-        yield {
-            "pre": pre,
-            "post": post,
-            "delay": int(link.delay),
-            "kernel": square,
-            "padding": padding.tolist(),
-        }
+        yield Kernel(
+            pre=pre,
+            post=post,
+            weights=square,
+            padding=tuple(padding.tolist()),
+            delay=int(link.delay),
+        )

@@ -128,7 +128,12 @@ def test_the_command_writes_only_into_an_unused_folder(home, tmp_path, capsys):
     line = "export", home / "model.npz", home / "data", "-o", tmp_path, "--json"
     assert command(capsys, *line)[0]["n"] == 3
     assert {path.name for path in tmp_path.iterdir()} == {
-        *("run.py", "player.py", "job.json", "weights.npz", "inputs.npz", "README.txt")
+        "run.py",
+        "runtime",
+        "job.json",
+        "blueprint.npz",
+        "inputs.npz",
+        "README.txt",
     }
     assert str(home) not in (tmp_path / "job.json").read_text()
     assert "is in use" in command(capsys, *line, status=2)[1]

@@ -1,5 +1,4 @@
-import json
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -9,42 +8,48 @@ from random_networks import convolutional, grids, random_network, random_plan
 
 from spinnhmax.errors import InputError
 from spinnhmax.lowering.lower import flat_plan, lower
-from spinnhmax.lowering.runtime import player
+from spinnhmax.lowering.runtime.blueprint import Blueprint, Kernel
 from spinnhmax.mapping.plan import Plan
 from spinnhmax.network import Network
 from spinnhmax.network.fixed_point import quantise
 
 
-def assert_same_synapses(network, plan):
-    blueprint, found, expected = lower(network, plan), [], []
-    for link in blueprint["projections"]:
-        pre, post = (blueprint["populations"][link[end]] for end in ("pre", "post"))
-        if "kernel" in link:
-            assert link["kernel"].shape[0] == link["kernel"].shape[1] and len(link["kernel"]) % 2
-            sources, targets, weights = player._expand(
-                link, pre["neurons"].shape, post["neurons"].shape
-            )
+def assert_same_synapses(network, blueprint):
+    lowered, expected = [], []
+    for link in blueprint.projections:
+        pre, post = blueprint.populations[link.pre], blueprint.populations[link.post]
+        if isinstance(link, Kernel):
+            assert link.weights.shape[0] == link.weights.shape[1] and len(link.weights) % 2
+            link = link.as_list(pre, post)
         else:
-            assert player.row_lengths(link, post).max() <= 256
-            sources, targets, weights = link["sources"], link["targets"], link["weights"]
-        ends = pre["neurons"].ravel()[sources], post["neurons"].ravel()[targets]
-        rows = np.stack(np.broadcast_arrays(*ends, weights, link["delay"]), axis=1).tolist()
-        found += [(pre["layer"], post["layer"], *row) for row in rows if min(row[:2]) >= 0]
+            assert link.row_lengths(post).max() <= 256
+        ends = pre.neurons.ravel()[link.sources], post.neurons.ravel()[link.targets]
+        rows = np.stack([*ends, link.weights, link.delays], axis=1).tolist()
+        lowered += [(pre.layer, post.layer, *row) for row in rows if min(row[:2]) >= 0]
     for name in network.names[1:]:
         for link in quantise(network, name).connections:
             matrix = network.matrix(link).tocoo()
             rows = np.stack([*matrix.coords, matrix.data], axis=1).tolist()
             expected += [(link.pre, name, *row, link.delay) for row in rows]
-    assert sorted(found) == sorted(expected)
-    json.dumps(blueprint, default=np.ndarray.tolist)
+    assert sorted(lowered) == sorted(expected)
 
 
 @settings(max_examples=20)
 @given(st.integers(0, 10**6))
 def test_every_plan_keeps_every_synapse(seed):
     network = random_network(seed)
-    assert_same_synapses(network, random_plan(network, seed))
-    assert_same_synapses(*convolutional(seed))
+    assert_same_synapses(network, lower(network, random_plan(network, seed)))
+    network, plan = convolutional(seed)
+    assert_same_synapses(network, lower(network, plan))
+
+
+def test_a_saved_blueprint_comes_back_whole(tmp_path):
+    network, plan = convolutional(0)
+    blueprint = lower(network, plan)
+    blueprint.save(tmp_path / "blueprint.npz")
+    loaded = Blueprint.load(tmp_path / "blueprint.npz")
+    assert_same_synapses(network, loaded)
+    np.testing.assert_equal(astuple(loaded), astuple(blueprint))
 
 
 def test_a_plan_must_hold_each_neuron_once():

@@ -45,7 +45,7 @@ def test_any_plan_boots_and_holds_each_neuron_once(seed, rate, pack):
     for layer in network.layers:
         held = np.hstack([p.neurons.ravel() for p in found.plan.parts if p.layer == layer.name])
         assert sorted(held[held >= 0]) == list(range(layer.size))
-    assert len(lower(network, found.plan)["populations"]) == len(found.plan.parts)
+    assert len(lower(network, found.plan).populations) == len(found.plan.parts)
 
 
 def test_the_curve_moves_one_step_at_a_time():

@@ -11,7 +11,7 @@ class VirtualSession(LiveSession):
         from spynnaker.pyNN.data import SpynnakerDataView as view
 
         self.sim.run(1)
-        parts, found = {part["label"]: part for part in self.blueprint["populations"]}, []
+        parts, found = {part.label: part for part in self.blueprint.populations}, []
         for projection in view.iterate_projections():
             if projection.pre.label != "retina":
                 continue
@@ -29,6 +29,6 @@ class VirtualSession(LiveSession):
                 for entry in table.multicast_routing_entries:
                     if at.p in entry.processor_ids:
                         routed |= held & (keys & entry.mask == entry.key)
-            columns = keys, part["neurons"][targets], weights * part["step_mv"] / part["step"]
+            columns = keys, part.neurons[targets], weights * part.cells.step_mv / part.cells.step
             found += zip(*(column[routed] for column in columns), strict=True)
         return found

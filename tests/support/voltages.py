@@ -7,19 +7,19 @@ import numpy as np
 from spinnhmax.backends.fast import Simulation
 from spinnhmax.backends.spinnaker import connected, toolchain
 from spinnhmax.backends.spinnaker.session import Session
-from spinnhmax.lowering.runtime.player import LEAD
+from spinnhmax.lowering.runtime.board import LEAD
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.network.fixed_point import ONE
 
 
 class VoltageSession(Session):
     def voltages(self, duration, inputs):
-        self.load(list(self.blueprint["layers"]))
+        self.load(list(self.blueprint.layers))
         for _, population in self.player.neurons:
             population.record("v")
         self.play(duration, inputs)
         return {
-            part["layer"]: population.spinnaker_get_data("v", as_matrix=True)[LEAD + 1 :][
+            part.layer: population.spinnaker_get_data("v", as_matrix=True)[LEAD + 1 :][
                 : duration - 1
             ]
             for part, population in self.player.neurons

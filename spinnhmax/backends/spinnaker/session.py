@@ -10,7 +10,9 @@ import numpy as np
 
 from spinnhmax.backends.spinnaker import provenance, toolchain
 from spinnhmax.errors import BackendError, FitError
-from spinnhmax.lowering.runtime import player
+from spinnhmax.lowering.runtime import board as builder
+from spinnhmax.lowering.runtime.blueprint import Blueprint
+from spinnhmax.lowering.runtime.player import Layers
 from spinnhmax.mapping.boards import Board
 
 _PACKETS = "packets-per-timestep"
@@ -24,7 +26,7 @@ class Session:
     """Connects to a board, plays recordings on it and frees it."""
 
     def __init__(
-        self, configuration: toolchain.Settings, board: Board, blueprint: player.Blueprint
+        self, configuration: toolchain.Settings, board: Board, blueprint: Blueprint
     ) -> None:
         self.board, self.blueprint = board, blueprint
         boards = len(board.ethernet_chips)
@@ -64,8 +66,8 @@ class Session:
         )
 
     def load(self, record: Sequence[str]) -> None:
-        self.player = player.Player(self.sim, self.blueprint, record)
-        self._convolving = [pair for pair in self.player.neurons if pair[0]["convolution"]]
+        self.player = builder.Player(self.sim, self.blueprint, record)
+        self._convolving = [pair for pair in self.player.neurons if pair[0].convolution]
         for _, population in self._convolving:
             # The firmware writes these to the channel that sPyNNaker keeps for rewiring.
             recorder = population._vertex.synapse_recorder
@@ -103,14 +105,14 @@ class Session:
                 )
         return blocks
 
-    def play(self, duration: int, inputs: player.Layers) -> tuple[player.Layers, list, float]:
+    def play(self, duration: int, inputs: Layers) -> tuple[Layers, list, float]:
         """The recorded spikes, the faults since the load, and the seconds that the board ran."""
         self.player.run_s = 0
         with self.running():
             [found] = self.player.play([(duration, inputs)])
         return found, self.faults() + self._strays(inputs), self.player.run_s
 
-    def _strays(self, inputs: player.Layers) -> list[provenance.Fault]:
+    def _strays(self, inputs: Layers) -> list[provenance.Fault]:
         """Spikes that reached a convolution core on another tick than they were sent on.
 
         Such a core puts off its next tick until its queue is empty, and no counter shows that.
@@ -119,16 +121,16 @@ class Session:
         for part, population in self._convolving:
             # Row t has the packets of the tick before.
             received = population.spinnaker_get_data(_PACKETS, as_matrix=True)
-            balance = received[player.LEAD + 1 :].astype(int)
+            balance = received[builder.LEAD + 1 :].astype(int)
             cores = list(population._vertex.machine_vertices)
             for source, origin in self.player.sources:
-                ticks, neurons = inputs[source["layer"]]
+                ticks, neurons = inputs[source.layer]
                 routes = population._vertex.splitter.get_source_specific_in_coming_vertices
                 for core, senders in routes(origin._vertex, "SPIKE"):
                     heard = [index for s in senders for index in s.vertex_slice.get_raster_ids()]
-                    sent = ticks[np.isin(neurons, source["neurons"].ravel()[heard])]
+                    sent = ticks[np.isin(neurons, source.neurons.ravel()[heard])]
                     balance[:, cores.index(core)] -= np.bincount(sent, minlength=len(balance))
-            strays[part["layer"]] += int(np.maximum(-balance, 0).sum())
+            strays[part.layer] += int(np.maximum(-balance, 0).sum())
         return [provenance.Fault(name, provenance.LATE, n) for name, n in strays.items() if n]
 
     @contextmanager
@@ -141,7 +143,7 @@ class Session:
         def examine(_: Exception) -> None:  # the toolchain calls this, then stops the application
             with suppress(SpinnmanException):
                 transceiver = self.simulator._data_writer.get_transceiver()
-                cores = toolchain.placed_cores(self.blueprint)
+                cores = toolchain.placed_cores(toolchain.labels(self.blueprint))
                 crashes.append(provenance.describe_crash(transceiver, cores))
 
         self.simulator._recover_from_error = examine
@@ -163,12 +165,12 @@ class Session:
         database = Path(BaseDatabase.default_database_file())
         for earlier in set(database.parent.glob("data*.sqlite3")) - {database}:  # one a reset
             earlier.unlink()
-        cores = toolchain.placed_cores(self.blueprint)
+        cores = toolchain.placed_cores(toolchain.labels(self.blueprint))
         return provenance.read_faults(database, cores, self.board.monitors)
 
     def layout(self) -> toolchain.Layout:
         routes = toolchain.count_routes(self.simulator._data_writer.get_uncompressed())
-        return toolchain.Layout(toolchain.placed_cores(self.blueprint), routes)
+        return toolchain.Layout(toolchain.placed_cores(toolchain.labels(self.blueprint)), routes)
 
     def close(self) -> None:
         """Stop the application, and give back what spalloc lent, whatever state the run is in."""

@@ -3,7 +3,7 @@
 import configparser
 import functools
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from spinnhmax.errors import FitError
-from spinnhmax.lowering.runtime import player
+from spinnhmax.lowering.runtime import board as builder
+from spinnhmax.lowering.runtime.blueprint import Blueprint
 from spinnhmax.mapping.boards import SDRAM_BYTES, Board, Chip
 
 LIBRARY = "pyNN.spiNNaker"
@@ -80,7 +81,7 @@ def settings(board: Board, **machine: object) -> Settings:
     }
 
 
-def start(configuration: Settings, blueprint: player.Blueprint, **options: Any) -> tuple[Any, Any]:
+def start(configuration: Settings, blueprint: Blueprint, **options: Any) -> tuple[Any, Any]:
     """Set sPyNNaker up; return its PyNN module, and the simulator behind that."""
     parser = configparser.ConfigParser(interpolation=None)
     parser.read_dict(configuration)
@@ -88,7 +89,7 @@ def start(configuration: Settings, blueprint: player.Blueprint, **options: Any) 
         parser.write(file)
     sqlite3.connect = functools.partial(_scratch_database, sqlite3.connect)
     sim = import_module(LIBRARY)
-    player.setup(sim, blueprint, **options)
+    builder.setup(sim, blueprint, **options)
     return sim, getattr(import_module("spynnaker.pyNN"), "__simulator")
 
 
@@ -117,21 +118,25 @@ def fitting(board: Board) -> Iterator[None]:
         ) from None
 
 
-def placed_cores(blueprint: player.Blueprint) -> tuple[Core, ...]:
-    """Where the toolchain has put the blueprint's populations."""
+def labels(blueprint: Blueprint) -> list[tuple[str, str]]:
+    return [(part.label, part.layer) for part in blueprint.populations]
+
+
+def placed_cores(populations: Sequence[tuple[str, str]]) -> tuple[Core, ...]:
+    """Where the toolchain has put the populations, given each one's label and layer."""
     from pacman.data import PacmanDataView
 
-    parts, cores = blueprint["populations"], []
-    numbers = {part["label"]: number for number, part in enumerate(parts)}
+    cores = []
+    numbers = {label: number for number, (label, _) in enumerate(populations)}
     for at in PacmanDataView.iterate_placemements():
         vertex = at.vertex
         if (number := numbers.get(getattr(vertex.app_vertex, "label", None))) is None:
             continue
-        role: Any = "neurons" if parts[number]["cell"] else "source"
+        role: Any = "source" if "Source" in type(vertex).__name__ else "neurons"
         role = "synapses" if "Synapses" in type(vertex).__name__ else role
         held = vertex.vertex_slice.lo_atom, vertex.vertex_slice.n_atoms
         sdram = vertex.sdram_required.get_total_sdram(RESERVED_TICKS)
-        where = at.x, at.y, at.p, number, parts[number]["layer"], role
+        where = at.x, at.y, at.p, number, populations[number][1], role
         cores.append(Core(*where, int(held[0]), int(held[1]), int(sdram)))
     return tuple(sorted(cores, key=lambda core: (core.part, core.first, core.role)))
 
