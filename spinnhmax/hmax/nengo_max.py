@@ -14,6 +14,15 @@ class MaxCircuit(nengo.Network):
     It plays the tournament of spinnhmax's own C1. Each match is an ensemble of `n_neurons` whose
     encoders all point along b - a and that is silent unless b leads; the winner is a plus the
     decoded lead, and needs no neurons.
+
+    >>> with nengo.Network(seed=0) as network:
+    ...     circuit = MaxCircuit(n_inputs=3)
+    ...     _ = nengo.Connection(nengo.Node([0.2, 0.8, 0.5]), circuit.input)
+    ...     probe = nengo.Probe(circuit.output, synapse=0.02)
+    >>> with nengo.Simulator(network, progress_bar=False) as simulator:
+    ...     simulator.run(0.2)
+    >>> print(f"{simulator.data[probe][-50:].mean():.1f}")
+    0.8
     """
 
     def __init__(

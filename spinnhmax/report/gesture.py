@@ -18,7 +18,13 @@ NEURONS_SHOWN = 3
 
 
 def filters(recogniser: Recogniser) -> Figure:
-    """The first layer's weights: learned ones as in the paper's Figure 4, or motion kernels."""
+    """The first layer's weights: learned ones as in the paper's Figure 4, or motion kernels.
+
+    >>> from spinnhmax import GestureNet, events
+    >>> X, y = events.gesture_dataset(1, duration_ms=200)
+    >>> model = GestureNet(input_size=24, reservoir_size=64, copies=0).fit(X[:3], y[:3])
+    >>> filters(model.recogniser_).savefig("filters.png")
+    """
     network = recogniser.network
     links = [link for link in network.connections if link.pre == network.input.name]
     if isinstance(links[0], Local):
@@ -31,6 +37,11 @@ def feature_maps(recogniser: Recogniser, recordings: Sequence[Recording]) -> Fig
 
     The map is the spike count of the predicted class's filter block. For motion detectors,
     it is coloured by direction. Of a long recording, the first window is shown.
+
+    >>> from spinnhmax import GestureNet, events
+    >>> X, y = events.gesture_dataset(1, duration_ms=200)
+    >>> model = GestureNet(input_size=24, reservoir_size=64, copies=0).fit(X[:3], y[:3])
+    >>> feature_maps(model.recogniser_, X[:3]).savefig("maps.png")
     """
     network = recogniser.network
     source, first = network.layers[:2]
