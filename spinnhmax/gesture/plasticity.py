@@ -33,6 +33,17 @@ class Rule(NamedTuple):
 FROZEN = Rule(depression=0.0, potentiation=0.0, theta_step=0.0)
 
 
+class _Membrane(NamedTuple):
+    rate: np.float32  # the share of the way to its target that the voltage goes in a tick
+    decay: np.float32  # of the conductances, in a tick
+    refractory: np.float32
+    v_rest: np.float32
+    v_reset: np.float32
+    e_exc: np.float32
+    e_inh: np.float32
+    threshold: np.float32
+
+
 @dataclass(eq=False)
 class Block:
     """The unshared filters of one class. `present` changes `weights` and `thetas` in place."""
@@ -49,14 +60,30 @@ class Block:
     def present(self, inputs: Spikes, gain: float, rule: Rule) -> Spikes:
         """Run one clip from rest. A weight of 1 is a conductance of `gain`."""
         cell = self.neuron
-        membrane = (
-            *(-math.expm1(-1 / cell.tau_m), math.exp(-1 / cell.tau_syn), cell.tau_refrac),
-            *(cell.v_rest, cell.v_reset, *(cell.e_rev or ()), self.threshold),
+        assert cell.e_rev is not None
+        membrane = _Membrane(
+            rate=np.float32(-math.expm1(-1 / cell.tau_m)),
+            decay=np.float32(math.exp(-1 / cell.tau_syn)),
+            refractory=np.float32(cell.tau_refrac),
+            v_rest=np.float32(cell.v_rest),
+            v_reset=np.float32(cell.v_reset),
+            e_exc=np.float32(cell.e_rev[0]),
+            e_inh=np.float32(cell.e_rev[1]),
+            threshold=np.float32(self.threshold),
         )
         fired, self.turn = _present(
-            *(self.weights, self.thetas.reshape(-1), self.source, self.stride),
-            *(np.array(membrane, np.float32), gain, self.inhibition, rule, self.turn),
-            *(inputs.tick, inputs.neuron, inputs.duration),
+            weights=self.weights,
+            thetas=self.thetas.reshape(-1),
+            source=self.source,
+            stride=self.stride,
+            membrane=membrane,
+            gain=gain,
+            inhibition=self.inhibition,
+            rule=rule,
+            turn=self.turn,
+            ticks=inputs.tick,
+            neurons=inputs.neuron,
+            duration=inputs.duration,
         )
         ticks, neurons = np.divmod(fired, self.thetas.size)
         return Spikes.of(ticks, neurons, self.thetas.size, inputs.duration)
@@ -74,7 +101,7 @@ def _present(
     thetas: np.ndarray,
     source: tuple[int, int, int],
     stride: int,
-    membrane: np.ndarray,
+    membrane: _Membrane,
     gain: float,
     inhibition: float,
     rule: Rule,
