@@ -1,9 +1,6 @@
 """Starting and stopping an emulated board."""
 
 import os
-import pickle
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Iterable
@@ -13,7 +10,9 @@ from typing import Any, NoReturn, Self
 
 from spinnhmax.emulator.errors import EmulatorError
 from spinnhmax.emulator.hardware.layout import XY, XYZ, Layout
+from spinnhmax.emulator.server import Server
 from spinnhmax.emulator.statistics import Statistics
+from spinnhmax.parallel.child import Child, ChildEndedError, Method
 
 _FIRST_ADDRESS = "127.0.0.1"
 
@@ -52,54 +51,41 @@ class EmulatedBoard:
         dead: Any = (frozenset(map(tuple, parts)) for parts in (down_chips, down_cores, down_links))
         self._layout = Layout(version, *dead)
         self._address = None if address is None else _loopback(address)
-        self._process: subprocess.Popen[bytes] | None = None
+        self._child: Child | None = None
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "spinnhmax.emulator.server"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
+        self._child = Child(environment=os.environ | {"OPENBLAS_NUM_THREADS": "1"}).start()
         try:
-            self._bound: str = self._ask(pickle.dumps((self._layout, self._address)))
+            self._ask(Server, self._layout, self._address)
+            self._bound: str = self._ask("start")
         except BaseException:
             self.__exit__()
             raise
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._process:
-            self._process.kill()
-            self._process.communicate()
-            self._process = None
+        if self._child:
+            self._child.stop()
+            self._child = None
 
-    def _running(self) -> subprocess.Popen[bytes]:
-        if self._process is None:
+    def _running(self) -> Child:
+        if self._child is None:
             raise EmulatorError("the emulated board is not running: use it in a `with` block")
-        return self._process
+        return self._child
 
     def _stopped(self) -> EmulatorError:
         return EmulatorError(
-            f"the emulated board stopped with exit status {self._running().wait()}: "
+            f"the emulated board stopped with exit status {self._running().status}: "
             "check that there is enough memory, and start it again"
         )
 
-    def _ask(self, question: bytes) -> Any:
-        process: Any = self._running()
+    def _ask(self, method: Method, *arguments: Any) -> Any:
         try:
             with self._lock:
-                process.stdin.write(question)
-                process.stdin.flush()
-                answer = pickle.load(process.stdout)
-        except (OSError, EOFError):
+                return self._running().call(method, *arguments)
+        except ChildEndedError:
             raise self._stopped() from None
-        if isinstance(answer, EmulatorError):
-            raise answer
-        return answer
 
     @property
     def host(self) -> str:
@@ -126,10 +112,10 @@ class EmulatedBoard:
 
     def statistics(self) -> Statistics:
         """What has been measured of the running application or, if none runs, of the last one."""
-        return self._ask(b"?")
+        return self._ask("statistics")
 
     def wait(self) -> NoReturn:
         """Block for as long as the board runs, and raise `EmulatorError` if it ever stops."""
-        while self._running().poll() is None:
+        while self._running().status is None:
             time.sleep(0.5)  # On Windows, Ctrl-C cannot break into a wait for a process.
         raise self._stopped()

@@ -1,23 +1,25 @@
-"""The board's own process: UDP sockets on loopback, and a pipe to the process that started it.
+"""The board's own process: UDP sockets on loopback, served by a thread.
 
-The parent sends a pickled layout and address, and gets back the address that was bound or an
-error. After that, each byte asks for the statistics, and the end of the pipe ends the process.
+The main thread answers the parent. It hands each question to the serving thread, which alone
+touches the board.
 """
 
 import os
-import pickle
+import queue
 import select
 import socket
 import sys
 import threading
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import Any
 
 from spinnhmax.emulator.errors import EmulatorError
+from spinnhmax.emulator.hardware.layout import Layout
 from spinnhmax.emulator.monitor.sdp import PORT
-
-if TYPE_CHECKING:
-    from spinnhmax.emulator.monitor.ethernet import Ethernet
+from spinnhmax.emulator.statistics import Statistics
 
 _RECEIVE_BUFFER = 4 << 20
 _DATAGRAMS_AT_ONCE = 256
@@ -49,70 +51,76 @@ def _claim(address: str | None) -> socket.socket:
     )
 
 
-def _watch_parent(asked: socket.socket) -> None:
-    """Turn the parent's requests into something that `select` can wait for on every system."""
-    while os.read(sys.stdin.fileno(), 1):
-        asked.send(b"?")
-    os._exit(0)
+class Server:
+    """Claims the board's port when made, and serves it after `start`."""
 
+    def __init__(self, layout: Layout, address: str | None) -> None:
+        self._layout = layout
+        self._sockets = {PORT: _claim(address)}
+        self._address: str = self._sockets[PORT].getsockname()[0]
+        self._listening = {PORT}
+        self._questions: queue.Queue[tuple[Callable[[], Any], Future[Any]]] = queue.Queue()
+        self._asked, self._asking = socket.socketpair()  # `select` can wait for this everywhere
 
-def _tell_parent(answer: object) -> None:
-    pickle.dump(answer, sys.stdout.buffer)
-    sys.stdout.buffer.flush()
+    def start(self) -> str:
+        """Build the board, and return its address."""
+        from spinnhmax.emulator.monitor.ethernet import Ethernet
 
+        self._board: Ethernet = Ethernet(self._layout, self._address)
+        threading.Thread(target=self._serve_or_exit, daemon=True).start()
+        return self._address
 
-def _serve(board: "Ethernet", main: socket.socket, asked: socket.socket) -> None:
-    address = main.getsockname()[0]
-    sockets, listening = {PORT: main}, {PORT}
-    while True:
+    def statistics(self) -> Statistics:
+        """The board's measurements so far."""
+        return self._ask(self._board.statistics)
+
+    def _ask(self, question: Callable[[], Any]) -> Any:
+        answer: Future[Any] = Future()
+        self._questions.put((question, answer))
+        self._asking.send(b"?")
+        return answer.result()
+
+    def _serve_or_exit(self) -> None:
+        try:
+            while True:
+                self._serve()
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+
+    def _serve(self) -> None:
+        board = self._board
         wait = board.advance()
-        if (wanted := board.tags.udp_ports) != listening:
-            listening = wanted
-            for port in set(sockets) - wanted:
-                sockets.pop(port).close()
-            for port in wanted - set(sockets):
-                try:
-                    sockets[port] = _bind(address, port)
-                except OSError as error:
-                    print(f"The emulated board cannot open port {port}: {error}", file=sys.stderr)
-        _send(board, sockets)
-        ready = select.select([asked, *sockets.values()], [], [], wait)[0]
-        if asked in ready:
-            asked.recv(1)
-            _tell_parent(board.statistics())
-        for port, udp in sockets.items():
+        self._open_ports()
+        self._send()
+        ready = select.select([self._asked, *self._sockets.values()], [], [], wait)[0]
+        if self._asked in ready:
+            self._asked.recv(1)
+            question, answer = self._questions.get()
+            answer.set_result(question())
+        for port, udp in self._sockets.items():
             with suppress(OSError):  # Nothing more to read, or word that a host has gone.
                 for _ in range(_DATAGRAMS_AT_ONCE if udp in ready else 0):
                     data, sender = udp.recvfrom(2048)
                     board.receive(data, sender, port)
-        if board.tags.udp_ports == listening:  # A port opens before the host is told that it has.
-            _send(board, sockets)
+        self._open_ports()  # A port opens before the host is told that it has.
+        self._send()
 
+    def _open_ports(self) -> None:
+        wanted = self._board.tags.udp_ports
+        if wanted == self._listening:
+            return
+        self._listening = wanted
+        for port in set(self._sockets) - wanted:
+            self._sockets.pop(port).close()
+        for port in wanted - set(self._sockets):
+            try:
+                self._sockets[port] = _bind(self._address, port)
+            except OSError as error:
+                print(f"The emulated board cannot open port {port}: {error}", file=sys.stderr)
 
-def _send(board: "Ethernet", sockets: dict[int, socket.socket]) -> None:
-    for data, peer, port in board.outgoing:
-        with suppress(OSError, KeyError):  # UDP promises nothing, and the host asks again.
-            sockets[port].sendto(data, peer)
-    board.outgoing.clear()
-
-
-def main() -> None:
-    """Serve until the parent closes the pipe or dies."""
-    layout, address = pickle.load(sys.stdin.buffer)
-    try:
-        udp = _claim(address)
-    except EmulatorError as error:
-        _tell_parent(error)
-        return
-    asked, asking = socket.socketpair()
-    threading.Thread(target=_watch_parent, args=(asking,), daemon=True).start()
-
-    from spinnhmax.emulator.monitor.ethernet import Ethernet
-
-    board = Ethernet(layout, udp.getsockname()[0])
-    _tell_parent(udp.getsockname()[0])
-    _serve(board, udp, asked)
-
-
-if __name__ == "__main__":
-    main()
+    def _send(self) -> None:
+        for data, peer, port in self._board.outgoing:
+            with suppress(OSError, KeyError):  # UDP promises nothing, and the host asks again.
+                self._sockets[port].sendto(data, peer)
+        self._board.outgoing.clear()

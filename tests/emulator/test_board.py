@@ -55,7 +55,7 @@ def test_boards_run_side_by_side_but_not_on_one_address():
 
 def test_a_board_that_dies_is_reported():
     with EmulatedBoard() as board:
-        board._process.kill()
+        os.kill(board._child.pid, signal.SIGTERM)
         with pytest.raises(EmulatorError, match="stopped with exit status"):
             board.statistics()
 

@@ -98,8 +98,8 @@ def test_hdf5_columns_that_were_never_written_are_refused(tmp_path):
 
 def test_a_dead_decoder_is_an_error_and_is_replaced(tmp_path, make, monkeypatch):
     write(tmp_path / "a.h5", make())
-    dying = isolation._Child()
-    dying.process.kill()
+    dying = isolation._take()
+    dying.submit(os._exit, 1)
     with monkeypatch.context() as patch, pytest.raises(InputError, match="decoder crashed"):
         patch.setattr(isolation, "_take", lambda: dying)
         read(tmp_path / "a.h5")

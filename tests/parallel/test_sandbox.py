@@ -34,4 +34,4 @@ def test_a_busy_child_is_interrupted_and_ends_by_itself():
         sandbox.call(os.getpid)
         with pytest.raises(TimeoutError):
             sandbox.call(time.sleep, 600, timeout_s=0.2)
-    assert sandbox._child.returncode == 0
+    assert sandbox.status == 0
