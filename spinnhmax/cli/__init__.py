@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from spinnhmax import progress
+from spinnhmax.cli.groups import guarded
 from spinnhmax.cli.output import note, progress_bar
 from spinnhmax.errors import SpinnhmaxError
 
@@ -63,7 +64,8 @@ def _group(options: Callable[..., None], commands: dict[str, str]) -> typer.Type
     )
     for name, path in commands.items():
         module, function = path.split(".")
-        group.command(name)(getattr(import_module(f"{__name__}.{module}"), function))
+        command = getattr(import_module(f"{__name__}.{module}"), function)
+        group.command(name)(guarded(command))
     return group
 
 

@@ -1,9 +1,32 @@
-"""Groups of options that several commands share, and receive as one object."""
+"""What wraps commands: groups of options received as one object, and the guard of inputs."""
 
 import functools
 import inspect
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
+
+from spinnhmax.files import guarding
+
+OUTPUTS = "output", "plot", "picture", "nir"
+"""The parameters that name what a command writes. A file that any other names is an input."""
+
+
+def guarded(command: Callable[..., None]) -> Callable[..., None]:
+    """Refuse to run a command whose output would replace one of its inputs."""
+
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        inputs: list[str | Path] = []
+        outputs: list[str | Path] = []
+        for name, value in arguments.items():
+            values = value if isinstance(value, list | tuple) else [value]
+            paths = [item for item in values if isinstance(item, str | Path)]
+            (outputs if name in OUTPUTS else inputs).extend(paths)
+        with guarding(inputs, outputs):
+            command(**arguments)
+
+    return wrapper
 
 
 def grouped(

@@ -34,7 +34,9 @@ FILE_OPTIONS = {
     "sensor": Annotated[
         str | None, _option("The sensor's size, such as 346x260, if the file omits it.", "WxH")
     ],
-    "flip_y": Annotated[bool, _flag("--flip-y", "The file counts rows from the bottom.")],
+    "flip_y": Annotated[
+        bool | None, _flag("--flip-y/--no-flip-y", "The file counts rows from the bottom.")
+    ],
     "hot_pixels": Annotated[bool, _flag("--remove-hot-pixels", "Remove pixels that fire alone.")],
     "denoise_ms": Annotated[
         float | None, _option("Remove events with no neighbour in this time before.", "MS")

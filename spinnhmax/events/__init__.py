@@ -7,10 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from spinnhmax.events.alike import made_like as made_like
+    from spinnhmax.events.alike import ways_read as ways_read
     from spinnhmax.events.datasets.ibm import write_gesture_trials as write_gesture_trials
     from spinnhmax.events.datasets.loading import load_dataset as load_dataset
     from spinnhmax.events.filters import HotPixelFilter as HotPixelFilter
     from spinnhmax.events.filters import NoiseFilter as NoiseFilter
+    from spinnhmax.events.how_read import HowRead as HowRead
     from spinnhmax.events.inputs import as_recordings as as_recordings
     from spinnhmax.events.inputs import from_tonic as from_tonic
     from spinnhmax.events.options import ReadOptions as ReadOptions
@@ -33,6 +36,8 @@ if TYPE_CHECKING:
     from spinnhmax.events.writing import write as write
 
 _EXPORTS = {
+    "alike": ["made_like", "ways_read"],
+    "how_read": ["HowRead"],
     "synthetic.camera": ["EventCamera"],
     "datasets.loading": ["load_dataset"],
     "filters": ["HotPixelFilter", "NoiseFilter"],

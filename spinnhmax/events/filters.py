@@ -4,6 +4,8 @@ Each looks only at the past and keeps its state between calls, so that the conse
 of one recording give the same events as the whole. Use a new filter for each recording.
 """
 
+from dataclasses import replace
+
 import numba
 import numpy as np
 
@@ -22,7 +24,8 @@ class NoiseFilter:
 
     def __call__(self, chunk: Recording) -> Recording:
         self._support = _grown(self._support, chunk, NEVER)
-        return chunk.select(_supported(chunk.t, chunk.x, chunk.y, self._support, self.window_us))
+        kept = chunk.select(_supported(chunk.t, chunk.x, chunk.y, self._support, self.window_us))
+        return replace(kept, how_read=replace(chunk.how_read, denoise_ms=self.window_us / 1000))
 
 
 class HotPixelFilter:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from spinnhmax.errors import InputError
+from spinnhmax.events.alike import made_like
 from spinnhmax.events.formats.columns import to_recording
 from spinnhmax.events.formats.containers import array_chunks
 from spinnhmax.events.options import ReadOptions
@@ -18,7 +19,7 @@ def as_recordings(X: Any, options: ReadOptions | None = None) -> list[Recording]
     """Recordings from one or many Recordings, paths or event arrays, or from a Tonic data set.
 
     An event array is structured, with the fields t, x, y and perhaps p, or a matrix of them.
-    The options apply to paths and arrays; Recordings are passed on as they are.
+    The options apply to paths and arrays; of them, only `like` applies to Recordings.
     """
     return [recording for recording, _ in _samples(X, options or ReadOptions())]
 
@@ -58,7 +59,7 @@ def _recording(
     item: Any, name: str, size: tuple[int, int] | None, options: ReadOptions
 ) -> Recording:
     if isinstance(item, Recording):
-        return item
+        return next(made_like([item], options.like))
     if isinstance(item, str | PathLike):
         return read(fspath(item), options)
     if not isinstance(item, np.ndarray):

@@ -4,10 +4,12 @@ The command line imports this at start-up, so it imports no numerical library.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from spinnhmax.errors import InputError
+from spinnhmax.events.how_read import HowRead, stated_for_table
 
 MICROSECONDS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
 MAX_SIDE = 4096
@@ -23,22 +25,30 @@ class ReadOptions:
         time_unit: "s", "ms", "us" or "ns", for tables and arrays. Camera formats fix their own.
         group: which table to read, in an HDF5, MATLAB or .npz file that holds several.
         sensor: (width, height) in pixels, for files that do not state it.
-        flip_y: the file counts rows from the bottom.
+        flip_y: the file counts rows from the bottom. None leaves it to `like`.
         window_ms: cut each recording of a data set into windows of this length.
         labels: a table of class, start and end that cuts one long recording into samples.
         hot_pixels: remove pixels that fire on their own, far more often than their neighbours.
         denoise_ms: remove events with no event at a neighbouring pixel in this time before.
+        address: where x, y and p lie in a table's address column, such as "x:0-6,y:7-13".
+        like: how earlier recordings were read, from `ways_read`. It fills in the options that
+            are not given, for files of the same kind.
+
+    >>> ReadOptions(columns="x,y,t,p", time_unit="ms", sensor=(128, 128)).sensor
+    (128, 128)
     """
 
     columns: str | None = None
     time_unit: str | None = None
     group: str | None = None
     sensor: tuple[int, int] | None = None
-    flip_y: bool = False
+    flip_y: bool | None = None
     window_ms: float | None = None
     labels: str | Path | None = None
     hot_pixels: bool = False
     denoise_ms: float | None = None
+    address: str | None = None
+    like: tuple[HowRead, ...] = ()
 
     def __post_init__(self) -> None:
         if self.time_unit is not None and self.time_unit not in MICROSECONDS:
@@ -48,3 +58,9 @@ class ReadOptions:
         for option, value in ("--window-ms", self.window_ms), ("--denoise-ms", self.denoise_ms):
             if value is not None and not (math.isfinite(value) and 0.001 <= value <= 1e9):
                 raise InputError(f"{option} is {value}; give milliseconds from 0.001 to 1e9.")
+
+    def for_table(self, table: str) -> "ReadOptions":
+        """These options, completed by what was stated for earlier tables of that kind."""
+        stated = stated_for_table(self.like, table)
+        missing: dict[str, Any] = {k: v for k, v in stated.items() if getattr(self, k) is None}
+        return replace(self, **missing) if missing else self

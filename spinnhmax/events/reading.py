@@ -10,9 +10,12 @@ from importlib import import_module
 from pathlib import Path
 
 from spinnhmax.errors import InputError
+from spinnhmax.events.alike import filtered
 from spinnhmax.events.formats.columns import CHUNK_EVENTS, Columns, FormatError, to_recording
+from spinnhmax.events.how_read import HowRead
 from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.recording import Recording, concatenate, in_time_order
+from spinnhmax.files import protect
 
 READERS = {
     ".aedat": "aedat",
@@ -64,25 +67,16 @@ def assemble(chunks: Iterable[Recording], options: ReadOptions) -> Recording:
     return next(filtered([in_time_order(concatenate(list(chunks)))], options))
 
 
-def filtered(chunks: Iterable[Recording], options: ReadOptions) -> Iterator[Recording]:
-    """Apply the noise filters that the options ask for to sorted chunks."""
-    if options.hot_pixels:
-        from spinnhmax.events.filters import HotPixelFilter
-
-        chunks = map(HotPixelFilter(), chunks)
-    if options.denoise_ms:
-        from spinnhmax.events.filters import NoiseFilter
-
-        chunks = map(NoiseFilter(round(options.denoise_ms * 1000)), chunks)
-    return iter(chunks)
-
-
 def file_chunks(path: str | Path, options: ReadOptions) -> Iterator[Recording]:
     """At least one chunk, checked but in the file's own order, which may not be that of time."""
     name = os.fspath(path)
+    protect(name)
+    camera_format = HowRead(format=os.path.splitext(name)[1][1:].lower())
     with naming(name):
         width = height = 0
         for columns in _columns(name, options):
+            if not columns.how.format:
+                columns = columns._replace(how=camera_format)
             chunk = to_recording(columns, name, options)
             if chunk.width < width or chunk.height < height:
                 chunk = replace(

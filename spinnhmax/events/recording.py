@@ -7,6 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spinnhmax.errors import InputError
+from spinnhmax.events.how_read import HowRead
+
+UNREAD = HowRead()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,6 +26,11 @@ class Recording:
         name: the source, for messages.
         span_us: for a window, its (start, end) with the end excluded, so that silence at its
             edges counts. None if the recording runs from its first event to its last.
+        how_read: the options that made it from its file, such as a flip or denoising.
+
+    >>> t, x, y = np.array([0, 2500]), np.uint16([3, 4]), np.uint16([1, 1])
+    >>> Recording(t, x, y, p=None, width=8, height=8)
+    <Recording recording: 2 events, 8 x 8, 2.5 ms>
     """
 
     t: np.ndarray
@@ -34,6 +42,7 @@ class Recording:
     size_known: bool = True
     name: str = "recording"
     span_us: tuple[int, int] | None = None
+    how_read: HowRead = UNREAD
 
     @property
     def n_events(self) -> int:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from spinnhmax.errors import InputError
-from spinnhmax.files import locate
+from spinnhmax.files import locate, read_text
 
 Chip = tuple[int, int]
 
@@ -92,11 +92,9 @@ def load_board(board: "str | os.PathLike[str] | Board") -> Board:
     if isinstance(board, Board):
         return board
     name = os.fspath(board)
-    source = locate(name, "board_configs", ".cfg", "board")
+    text = read_text(locate(name, "board_configs", ".cfg", "board"))
     try:
-        return _parse(name, _machine_section(source.read_text("utf-8-sig")))
-    except UnicodeError:
-        raise InputError(f"{name} is not UTF-8 text; save it as UTF-8") from None
+        return _parse(name, _machine_section(text))
     except ValueError as error:
         raise InputError(f"{name}: {error}") from None
 

@@ -9,7 +9,7 @@ from typing import Any
 import pydantic
 
 from spinnhmax.errors import InputError
-from spinnhmax.files import locate, shipped
+from spinnhmax.files import locate, read_text, shipped
 
 FORMAT = 1
 
@@ -21,9 +21,9 @@ def read_recipe(name: str | Path) -> dict[str, Any]:
     """
     path = locate(name, "models", ".toml", "recipe")
     try:
-        keys = tomllib.loads(path.read_text("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not a recipe: {error}. Save it as TOML in UTF-8.") from None
+        keys = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not a recipe: {error}. Write it as TOML.") from None
     if (version := keys.pop("format", FORMAT)) != FORMAT:
         raise InputError(
             f"{path} says format = {version!r}, and this release reads format = {FORMAT}. "

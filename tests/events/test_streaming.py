@@ -21,7 +21,6 @@ from spinnhmax.events import (
     ReadOptions,
     Recording,
     concatenate,
-    containers,
     cut,
     object_dataset,
     read,
@@ -33,6 +32,7 @@ from spinnhmax.events import (
     windows,
     write,
 )
+from spinnhmax.events.formats import containers
 from spinnhmax.events.recording import in_time_order
 
 

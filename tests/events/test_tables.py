@@ -71,7 +71,6 @@ def test_saved_forms_read_alike(read_text, rows, content):
         (TABLE.replace(",7,", ",7.5,"), "whole numbers"),
         (TABLE.replace(",7,", ",-7,"), "whole numbers"),
         (TABLE.replace(",0\n", ",3\n"), "polarity 3"),
-        (TABLE.encode("utf-16"), "UTF-8"),
         ("t,x,y,p\n", "no events"),
         ("Dear reader,\nhello.\n", "no table"),
     ],

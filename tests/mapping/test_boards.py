@@ -73,8 +73,6 @@ def test_a_faulty_file_is_named_with_its_fault(read, old, new, message):
     assert "secret" not in str(caught.value)
 
 
-def test_other_encodings_and_names_are_refused(read):
-    with pytest.raises(InputError, match="UTF-8"):
-        read(DAMAGED, "utf-16")
+def test_other_names_are_refused():
     with pytest.raises(InputError, match="spin2, spin3"):
         load_board("spin9")

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from spinnhmax.errors import InputError
 from spinnhmax.events.datasets.labels import CLASS_NAMES, beside
-from spinnhmax.events.formats.delimited import open_text
 from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.recording import concatenate
 from spinnhmax.events.writing import write
+from spinnhmax.files import read_text
 
 SPLITS = "train", "test"
 TRIAL = re.compile(r"user\d+_\w+")
@@ -27,8 +27,8 @@ def tonic_folder(folder: Path, split: str) -> Path:
 
 def trials(listing: Path) -> list[Path]:
     """The recordings that a split list names, whether or not they exist."""
-    with open_text(listing) as file:
-        return [listing.parent / line.strip() for line in file if line.strip()]
+    lines = read_text(listing).splitlines()
+    return [listing.parent / line.strip() for line in lines if line.strip()]
 
 
 def is_tonic_layout(folders: list[Path]) -> bool:

@@ -1,5 +1,6 @@
 """Label files, which cut one long recording into samples: a class, a start and an end a row."""
 
+import io
 import math
 import re
 import unicodedata
@@ -12,7 +13,6 @@ from spinnhmax.events.formats.columns import FormatError
 from spinnhmax.events.formats.delimited import (
     is_comment,
     number,
-    open_text,
     read_line,
     separator_of,
     split,
@@ -21,6 +21,7 @@ from spinnhmax.events.formats.fields import name_and_unit
 from spinnhmax.events.options import MICROSECONDS
 from spinnhmax.events.reading import naming
 from spinnhmax.events.recording import Recording
+from spinnhmax.files import read_text
 
 HEADINGS = {
     "class": r"(class|label|gesture|action)(name|id)?|name",
@@ -149,12 +150,10 @@ def _table(
                 f"has {len(fields)} fields on line {line_number}, where {len(header)} belong. "
                 "Mend or remove that line."
             )
-        if any("\ufffd" in fields[i] for i in columns):
-            raise FormatError(f"is not UTF-8 text on line {line_number}; save it as CSV (UTF-8).")
         rows.append((line_number, [fields[i] for i in columns]))
     return [header[i] for i in columns], separator, rows
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    with open_text(path) as file:
-        yield from enumerate(iter(lambda: read_line(file), ""), 1)
+    file = io.StringIO(read_text(path))
+    return enumerate(iter(lambda: read_line(file), ""), 1)

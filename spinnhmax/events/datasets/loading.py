@@ -13,6 +13,7 @@ from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.reading import read
 from spinnhmax.events.recording import Recording, object_array
 from spinnhmax.events.transforms import cut, windows
+from spinnhmax.files import protect
 from spinnhmax.progress import track
 
 log = logging.getLogger(__name__)
@@ -52,6 +53,8 @@ def open_dataset(
     Recordings to be cut into windows are read at once, since that settles how many there are.
     """
     samples, options = find_samples(source, options or ReadOptions())
+    for sample in samples:
+        protect(sample.path)
     labels = np.array([sample.label for sample in samples])
     chosen = spread_sample(labels, limit)
     labels, recordings = labels[chosen], _read([samples[index] for index in chosen], options)

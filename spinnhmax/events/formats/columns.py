@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from spinnhmax.errors import InputError
+from spinnhmax.events.alike import flipped, oriented
+from spinnhmax.events.how_read import HowRead
 from spinnhmax.events.options import MAX_SIDE, ReadOptions
 from spinnhmax.events.recording import Recording
 
@@ -40,6 +43,7 @@ class Columns(NamedTuple):
     y: np.ndarray
     p: np.ndarray | None
     size: tuple[int, int] | None = None
+    how: HowRead = HowRead()
 
 
 def to_recording(columns: Columns, name: str, options: ReadOptions) -> Recording:
@@ -56,12 +60,24 @@ def to_recording(columns: Columns, name: str, options: ReadOptions) -> Recording
                 f"{size[0]} x {size[1]}. If it is not damaged, give the true size with --sensor."
             )
         width, height = size
-    if options.flip_y:
-        if size is None:
-            raise FormatError("does not state its height, which --flip-y needs; add --sensor.")
-        y = np.uint16(height - 1) - y
     p = None if columns.p is None else _polarity(columns.p)
-    return Recording(columns.t, x, y, p, int(width), int(height), size is not None, name)
+    stated = [option for option in ("sensor", "flip_y") if getattr(options, option) is not None]
+    how = replace(
+        columns.how,
+        file_sensor=columns.size,
+        sensor=None if size is None else (int(width), int(height)),
+        stated=(*columns.how.stated, *stated),
+    )
+    chunk = Recording(
+        columns.t, x, y, p, int(width), int(height), size is not None, name, how_read=how
+    )
+    if options.flip_y and size is None and (sensors := _earlier_sensors(options)):
+        return to_recording(columns, name, replace(options, sensor=sensors[0]))
+    return oriented(flipped(chunk) if options.flip_y else chunk, options.like)
+
+
+def _earlier_sensors(options: ReadOptions) -> list[tuple[int, int]]:
+    return [earlier.sensor for earlier in options.like if earlier.sensor]
 
 
 def _pixels(values: np.ndarray, axis: str) -> tuple[np.ndarray, int]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TextIO
 
 from spinnhmax.events.formats.columns import FormatError
+from spinnhmax.files import as_text
 
 COMMENTS = "#", "%", "//"
 SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])|#+[,;\t]\d")
@@ -14,14 +15,14 @@ LINE_CHARS = 10_000
 
 
 def open_text(path: str | Path) -> TextIO:
-    return open(path, encoding="utf-8-sig", errors="replace")
+    return as_text(open(path, "rb"), path)
 
 
 def read_line(file: TextIO) -> str:
     """The next line, or "" at the end."""
     line = file.readline(LINE_CHARS)
     if "\0" in line or len(line) == LINE_CHARS:
-        raise FormatError("is not a table in UTF-8 text; save it as CSV (UTF-8).")
+        raise FormatError("is not a text table; save it as CSV (UTF-8).")
     return line
 
 

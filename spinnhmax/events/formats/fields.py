@@ -48,6 +48,14 @@ def names_events(headings: Sequence[str]) -> bool:
     return {"t", "x", "y"} <= {role_of(heading) for heading in headings}
 
 
+def kind_of_table(headings: Sequence[str] | None, count: int, structured: bool = False) -> str:
+    """Tables of one kind are taken to share their order of columns and their unit of time."""
+    if headings is None:
+        return f"{count} unnamed columns"
+    names = ("_".join(filter(None, name_and_unit(heading))) for heading in headings)
+    return ("fields " if structured else "columns ") + ",".join(names)
+
+
 def named_roles(headings: Sequence[str] | None, count: int, columns: str | None) -> dict[str, int]:
     """The index of t, x, y and perhaps p among `count` columns; empty if nothing names them."""
     if columns is not None:

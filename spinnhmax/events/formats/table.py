@@ -5,8 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from spinnhmax.events.formats.columns import Columns, FormatError
-from spinnhmax.events.formats.fields import inferred_roles, name_and_unit, named_roles
+from spinnhmax.events.formats.fields import (
+    inferred_roles,
+    kind_of_table,
+    name_and_unit,
+    named_roles,
+)
 from spinnhmax.events.formats.records import WrappingClock
+from spinnhmax.events.how_read import TABLE, TABLE_OPTIONS, HowRead
 from spinnhmax.events.options import MICROSECONDS, ReadOptions
 
 INTERVAL_US = 50, 2e6
@@ -33,6 +39,10 @@ def table_chunks(
     for block in blocks:
         if not len(block[0]):
             continue
+        if not roles:
+            kind = kind_of_table(headings, len(block), structured=whole_times_are_us)
+            options = options.for_table(kind)
+            unit = options.time_unit
         roles = roles or named_roles(headings, len(block), options.columns)
         if any(block[i].dtype.kind not in "biuf" for i in roles.values() or range(len(block))):
             raise FormatError("has a column of t, x, y or p that is not numbers; save it again.")
@@ -43,10 +53,18 @@ def table_chunks(
         _refuse_thousands(t, unit)
         unit = unit or _inferred_unit(t, x, y, whole_times_are_us)
         t = _unwrapped(microseconds(t, unit), clock) if unit == "us" else microseconds(t, unit)
-        yield Columns(t, x, y, block[roles["p"]] if "p" in roles else None, size)
+        names = {index: role for role, index in roles.items()}
+        how = HowRead(
+            format=TABLE,
+            table=kind,
+            columns=",".join(names.get(index, "_") for index in range(len(block))),
+            time_unit=unit,
+            stated=tuple(name for name in TABLE_OPTIONS if getattr(options, name) is not None),
+        )
+        yield Columns(t, x, y, block[roles["p"]] if "p" in roles else None, size, how)
     if not roles:
         nothing = np.empty(0, np.int64)
-        yield Columns(nothing, nothing, nothing, nothing, size)
+        yield Columns(nothing, nothing, nothing, nothing, size, HowRead(format=TABLE))
 
 
 def microseconds(t: np.ndarray, unit: str) -> np.ndarray:

@@ -19,7 +19,7 @@ from spinnhmax.events.formats.delimited import (
     separator_of,
     split,
 )
-from spinnhmax.events.formats.fields import named_roles, names_events
+from spinnhmax.events.formats.fields import kind_of_table, named_roles, names_events
 from spinnhmax.events.formats.table import table_chunks
 from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.recording import Recording
@@ -30,7 +30,7 @@ WORDS = {"true": "1", "false": "0", "on": "1", "off": "0"}
 
 
 @dataclass
-class Layout:
+class Preamble:
     """What the lines up to the first event say. `first_row` is "" if there is none."""
 
     headings: list[str] | None = None
@@ -46,54 +46,55 @@ class Layout:
 
 def chunks(path: str, options: ReadOptions) -> Iterator[Columns]:
     with open_text(path) as file:
-        layout = _layout(file)
-        if not layout.first_row and not layout.named:
+        preamble = _preamble(file)
+        if not preamble.first_row and not preamble.named:
             raise FormatError("holds no table of events: it needs rows of t, x, y and perhaps p.")
-        blocks = _blocks(file, layout, options) if layout.first_row else []
-        yield from table_chunks(blocks, layout.headings, options, layout.size)
+        blocks = _blocks(file, preamble, options) if preamble.first_row else []
+        yield from table_chunks(blocks, preamble.headings, options, preamble.size)
 
 
-def peek(path: str | Path) -> Layout:
+def peek(path: str | Path) -> Preamble:
     with open_text(path) as file:
-        return _layout(file)
+        return _preamble(file)
 
 
-def _layout(file: TextIO) -> Layout:
-    layout = Layout()
-    while layout.line_number < PREAMBLE_LINES and (line := read_line(file)):
-        layout.line_number += 1
+def _preamble(file: TextIO) -> Preamble:
+    preamble = Preamble()
+    while preamble.line_number < PREAMBLE_LINES and (line := read_line(file)):
+        preamble.line_number += 1
         bare = line.lstrip(" #%/")
         separator = separator_of(bare)
         fields = split(bare, separator)
         numbers = sum(number(field, separator) is not None for field in fields)
         size = re.fullmatch(r"#\s*sensor:? (\d{1,9}) ?x ?(\d{1,9})\W*|(\d{1,4}) (\d{1,4})\s*", line)
-        if size and not layout.size:
+        if size and not preamble.size:
             width, height = (int(side) for side in size.groups() if side)
-            layout.size = width, height
-        elif not numbers and names_events(fields) and not (layout.named and is_comment(line)):
-            layout.headings = fields
+            preamble.size = width, height
+        elif not numbers and names_events(fields) and not (preamble.named and is_comment(line)):
+            preamble.headings = fields
         elif is_comment(line) or not fields:
             continue
-        elif layout.named or (numbers >= 2 and numbers >= len([f for f in fields if f]) / 2):
-            layout.first_row, layout.separator = line, separator
-            if not layout.named and len(layout.headings or ()) != len(fields):
-                layout.headings = None  # it was a title
+        elif preamble.named or (numbers >= 2 and numbers >= len([f for f in fields if f]) / 2):
+            preamble.first_row, preamble.separator = line, separator
+            if not preamble.named and len(preamble.headings or ()) != len(fields):
+                preamble.headings = None  # it was a title
             break
         elif not numbers:
-            layout.headings = fields
-    return layout
+            preamble.headings = fields
+    return preamble
 
 
-def _blocks(file: TextIO, layout: Layout, options: ReadOptions) -> Iterator[list[np.ndarray]]:
-    first = split(layout.first_row, layout.separator)
-    count = len(layout.headings or first)
-    roles = named_roles(layout.headings, count, options.columns)
+def _blocks(file: TextIO, preamble: Preamble, options: ReadOptions) -> Iterator[list[np.ndarray]]:
+    first = split(preamble.first_row, preamble.separator)
+    count = len(preamble.headings or first)
+    columns = options.for_table(kind_of_table(preamble.headings, count)).columns
+    roles = named_roles(preamble.headings, count, columns)
     used = sorted(roles.values()) or list(range(count))
-    text, line_number = layout.first_row + file.read(BLOCK_CHARS), layout.line_number
+    text, line_number = preamble.first_row + file.read(BLOCK_CHARS), preamble.line_number
     _check_spreadsheet_damage(text)
     while text := text + read_line(file):
-        rows = _parse_fast(text, layout.separator, count, used, first)
-        yield rows or _parse_by_line(text, layout, count, used, line_number)
+        rows = _parse_fast(text, preamble.separator, count, used, first)
+        yield rows or _parse_by_line(text, preamble, count, used, line_number)
         line_number += text.count("\n")
         text = file.read(BLOCK_CHARS)
 
@@ -124,14 +125,14 @@ def _parse_fast(
 
 
 def _parse_by_line(
-    text: str, layout: Layout, count: int, used: list[int], first_line: int
+    text: str, preamble: Preamble, count: int, used: list[int], first_line: int
 ) -> list[np.ndarray]:
     rows = []
     for line_number, line in enumerate(text.split("\n"), first_line):
         if is_comment(line):
             continue
-        fields = split(line.partition(" #")[0], layout.separator)
-        if not fields or fields == layout.headings:
+        fields = split(line.partition(" #")[0], preamble.separator)
+        if not fields or fields == preamble.headings:
             continue
         if not used[-1] < len(fields) <= count:
             raise FormatError(
@@ -140,7 +141,7 @@ def _parse_by_line(
             )
         row = [0.0] * count
         for i in used:
-            value = number(WORDS.get(fields[i].lower(), fields[i]), layout.separator)
+            value = number(WORDS.get(fields[i].lower(), fields[i]), preamble.separator)
             if value is None:
                 raise FormatError(
                     f"has {fields[i][:30]!r} on line {line_number}, where a plain number belongs. "
