@@ -5,6 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spinnhmax.errors import FitError
+from spinnhmax.mapping.boards import Board
+from spinnhmax.network import Network
+
 
 @dataclass(frozen=True, eq=False)
 class Part:
@@ -13,6 +17,9 @@ class Part:
     `neurons` holds their numbers within the layer, and -1 for padding, which never fires. It is
     flat, or (height, width) for one channel laid out as a 2-D population, which both ends of a
     convolution connector need. `per_core` is one core's share, with as many axes.
+
+    >>> Part("s1", np.arange(5), per_core=(3,)).tiles.tolist()
+    [[0, 1, 2], [3, 4, -1]]
     """
 
     layer: str
@@ -35,16 +42,56 @@ class Part:
 
     @property
     def cores(self) -> int:
+        """Its neuron cores and their synapse cores."""
         return math.ceil(self.neurons.size / math.prod(self.per_core)) * (1 + self.synapse_cores)
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Parts that hold each neuron once. Layers before the first part's run on the host."""
+    """Parts that hold each neuron of the board's layers once, in the order of the layers.
+
+    The host provides the spikes of the inputs, and computes the layers up to `off_board`. Those of
+    its layers that feed the board have parts too, which play their spikes. On the wall clock, a
+    tick lasts `slowdown` times the network's tick: that is sPyNNaker's time_scale_factor.
+
+    >>> Plan((Part("input", np.arange(9), (9,)), Part("s1", np.arange(600), (256,)))).cores
+    4
+    """
 
     parts: tuple[Part, ...]
-    slowdown: int = 1  # milliseconds on the wall clock for one tick
+    slowdown: float = 1
+    off_board: str | None = None
 
     @property
     def cores(self) -> int:
+        """The cores of all parts."""
         return sum(part.cores for part in self.parts)
+
+    def host_layers(self, network: Network) -> list[str]:
+        """The layers whose spikes the host provides."""
+        return host_layers(network, self.off_board)
+
+    def shortage(self, board: Board, spare_cores: int = 0) -> str | None:
+        """How far the plan and `spare_cores` more exceed a board; None if it has that many."""
+        needed = self.cores + spare_cores
+        if needed <= board.cores:
+            return None
+        return (
+            f"the network needs {needed} cores, "
+            f"{needed - board.cores} more than {board.name}'s {board.cores}"
+        )
+
+    def check_room(self, board: Board, spare_cores: int = 0) -> None:
+        """Raise a FitError if there is a `shortage`."""
+        if shortage := self.shortage(board, spare_cores):
+            raise FitError(f"{shortage}; `spinnhmax map` says what would fit")
+
+
+def host_layers(network: Network, off_board: str | None) -> list[str]:
+    """The inputs, and the layers up to `off_board`."""
+    last = network.layers.index(network[off_board]) if off_board else -1
+    return [
+        layer.name
+        for number, layer in enumerate(network.layers)
+        if number <= last or layer.neuron is None
+    ]

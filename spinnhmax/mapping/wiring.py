@@ -1,10 +1,15 @@
-"""Which neuron has synapses on which, with all of a network's neurons in one numbering."""
+"""Which neuron has synapses on which, with all of a network's neurons in one numbering.
+
+Layers follow one another in that numbering, inputs included. The planner asks about a network only
+through this view, and never needs a weight: a core's cost depends on how many synapses it has.
+"""
 
 from functools import cache
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from spinnhmax.mapping.cost.costs import SOURCE
 from spinnhmax.network import Connection, Network
 from spinnhmax.network.fixed_point import quantise
 
@@ -12,10 +17,13 @@ from spinnhmax.network.fixed_point import quantise
 class Wiring:
     """A network's synapses as the board holds them: weights that round to zero are gone."""
 
-    def __init__(self, network: Network, convolution_cores: bool = True) -> None:
-        self.network, self.convolution_cores = network, convolution_cores
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self.inputs = [layer for layer in network.layers if layer.neuron is None]
+        self.neuron_layers = [layer for layer in network.layers if layer.neuron is not None]
         ends = np.cumsum([layer.size for layer in network.layers]).tolist()
         self.size: int = ends[-1]
+        # Each layer's place in the one numbering.
         self.span = {
             layer.name: slice(end - layer.size, end)
             for layer, end in zip(network.layers, ends, strict=True)
@@ -38,6 +46,15 @@ class Wiring:
             total = total + counts if total.nnz else counts
         return total
 
+    def cell(self, name: str) -> str:
+        """The binary that runs a layer on one core."""
+        neuron = self.network[name].neuron
+        return SOURCE if neuron is None else neuron.cell
+
+    def repeats_synapses(self, name: str) -> bool:
+        """Whether a neuron may have several synapses on one neuron of this layer."""
+        return len(self.sources(name)) < len(self.links(name))
+
     def sources(self, name: str) -> list[str]:
         """The layers that feed this one."""
         return list(dict.fromkeys(link.pre for link in self.network.incoming(name)))
@@ -48,7 +65,10 @@ class Wiring:
 
 
 def membership(groups: np.ndarray, count: int) -> csr_array:
-    """Shape (items, count): a 1 in the column of each item's group, and none for group -1."""
+    """Shape (items, count): a 1 in the column of each item's group, and none for group -1.
+
+    Multiplying by it sums over groups: spikes by neuron become spikes by core.
+    """
     members = groups >= 0
     starts = np.concatenate([[0], np.cumsum(members)])
     return csr_array((np.ones(starts[-1], np.int32), groups[members], starts), (len(groups), count))

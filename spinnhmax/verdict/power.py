@@ -17,14 +17,14 @@ def idle_watts(board: Board) -> float:
     return _IDLE_BOARD_W[board.version] * len(board.ethernet_chips)
 
 
-def working_watts(found: Estimate, packets_a_tick: float) -> float:
+def working_watts(estimate: Estimate, packets_a_tick: float) -> float:
     """What the work adds to the idle power; with no sample, that of a silent network."""
-    demands, slowdown = found.demands, found.slowdown or 1
-    if found.timing is None:
+    demands = estimate.demands
+    if estimate.timing is None:
         quiet = [costs.cycles(d.updater, tick=1, **d.per_tick) for d in demands.each]
-        loads = demands.by_tile(quiet) / costs.TICK_CYCLES
+        work_ms = demands.by_tile(quiet) / costs.TICK_CYCLES
     else:
-        loads = found.timing.mean_load
+        work_ms = estimate.timing.mean_load
     spinning = demands.by_tile([d.part.synapse_cores for d in demands.each])  # these never sleep
-    busy = float(np.sum(loads / slowdown + spinning))
-    return busy * _BUSY_CORE_W + packets_a_tick * _PACKET_J * 1000 / slowdown
+    busy = float(np.sum(np.minimum(work_ms / estimate.clock_ms, 1) + spinning))
+    return busy * _BUSY_CORE_W + packets_a_tick * _PACKET_J * 1000 / estimate.clock_ms

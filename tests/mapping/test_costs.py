@@ -8,7 +8,7 @@ from random_networks import noise, random_network
 from spinnhmax.backends.fast import Simulation
 from spinnhmax.bench.trials import Case, try_cases
 from spinnhmax.mapping.boards import load_board
-from spinnhmax.mapping.cost import costs
+from spinnhmax.mapping.cost.clock import Clock
 from spinnhmax.mapping.cost.demand import Demands
 from spinnhmax.mapping.cost.estimate import estimate
 from spinnhmax.mapping.cost.timeline import Cores, finish_times
@@ -68,11 +68,30 @@ def test_a_busy_core_delays_the_one_that_it_feeds():
     assert finish(split=True) == pytest.approx([600, 100 + 500], abs=10)
 
 
-@pytest.mark.parametrize("finish", [0.1, 0.92, 0.93, 1.79, 1.8, 40])
-def test_the_slowdown_is_the_least_that_meets_the_deadline(finish):
-    slowdown = costs.slowdown_for(finish)
-    assert finish <= costs.deadline(slowdown) + 1e-9
-    assert slowdown == 1 or finish > costs.deadline(slowdown - 1)
+@pytest.mark.parametrize("tick_ms", [0.1, 1])
+@pytest.mark.parametrize("finish", [0.05, 0.1, 0.92, 0.93, 1.79, 1.8, 40])
+def test_the_slowdown_is_the_least_that_meets_the_deadline(finish, tick_ms):
+    clock = Clock(tick_ms, wall_ms=tick_ms)
+    slowdown = clock.slowdown(finish)
+    assert finish <= clock.deadline(slowdown * tick_ms) + 1e-9
+    assert slowdown == 1 or finish > clock.deadline((slowdown - 1) * tick_ms)
+
+
+@pytest.mark.parametrize(
+    ("wall_ms", "finish", "slowdown", "keeps_up"),
+    [
+        (10, 5.0, 6, True),
+        (10, 9.0, 11, False),
+        (2.5, 2.0, 2.5, True),
+        (2.5, 2.3, 3, False),
+        (0.1, 0.09, 0.1, True),
+        (0.1, 0.4, 1, False),
+    ],
+)
+def test_real_time_is_the_sensor_s_pace(wall_ms, finish, slowdown, keeps_up):
+    clock = Clock(1, wall_ms)
+    assert clock.slowdown(finish) == slowdown
+    assert clock.keeps_up(slowdown) == keeps_up
 
 
 def test_the_firmware_agrees_with_the_verdicts():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from random_networks import noise, random_network
 
 from spinnhmax.backends.fast import Simulation
-from spinnhmax.errors import InputError
+from spinnhmax.errors import FitError, InputError
 from spinnhmax.lowering.lower import flat_plan, lower
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.mapping.cost.estimate import estimate
@@ -81,6 +81,31 @@ def test_a_board_too_small_for_real_time_is_used_to_slow_down_less():
     assert plans[0].cores == 17 < plans[1].cores <= 32
     assert 1 < plans[1].slowdown < plans[0].slowdown
     assert plan_network(network, SPIN4, sample).slowdown == 1
+
+
+def test_a_slow_sensor_needs_fewer_cores_and_a_fast_one_more():
+    network, sample = crowded(260)
+    slow, usual, fast = (assess(network, SPIN4, sample, wall_ms=ms) for ms in (10, 1, 0.5))
+    assert slow.real_time and usual.real_time and fast.real_time
+    assert slow.plan.cores == 17 < usual.plan.cores < fast.plan.cores
+    assert 1 < slow.clock_ms <= 10 and usual.clock_ms == 1 and fast.clock_ms == 0.5
+    assert not estimate(network, usual.plan, sample, wall_ms=0.1).real_time
+
+
+def test_an_input_gets_the_cores_that_its_own_sending_needs():
+    """One core sends about 1,100 spikes a millisecond."""
+    layers = Layer("input", (1, 1, 4000)), Layer("few", (1, 1, 1), Neuron(10))
+    network = Network(layers, (Sparse.of("input", "few", np.eye(4000, 1)),))
+    burst = Spikes.of(np.zeros(4000), np.arange(4000), 4000, 2)
+    planned = assess(network, SPIN2, sample_of(network, burst))
+    assert planned.real_time and planned.layers["input"].cores >= 5
+
+
+def test_a_plan_that_is_too_large_says_by_how_much():
+    plan = plan_network(crowded(1)[0], SPIN2)
+    plan.check_room(SPIN2, spare_cores=51)
+    with pytest.raises(FitError, match="needs 70 cores, 2 more than spin2's 68"):
+        plan.check_room(SPIN2, spare_cores=53)
 
 
 def test_real_time_is_unknown_without_a_sample():

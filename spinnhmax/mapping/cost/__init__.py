@@ -1,1 +1,1 @@
-"""What a plan costs each core, in memory and in time."""
+"""What a plan costs: counts of work, their prices, and when each core finishes a tick."""

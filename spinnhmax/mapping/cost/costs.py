@@ -1,7 +1,22 @@
 """What the firmware's work costs a core, in cycles and in bytes of data memory (DTCM).
 
 Both costs are linear in counts of things, with one price list for each binary.
-scripts/fit_costs.py measures the prices on the emulator and writes costs.json.
+scripts/fit_costs.py measures the prices on the emulator and writes costs.json, whose shape is
+{"cycles" or "dtcm": {binary: {thing: price}}}. A thing that a binary has no price for is free.
+
+A binary is a cell type, which takes its own spikes; that type with "_neuron", beside a "synapses"
+core that takes them; "convolution"; or "source", which plays an input. The things are:
+
+tick, base    once a tick; once at boot
+neuron        each neuron, padding included
+slot          each place for a neuron's input; their number is rounded up to a power of two
+fired         each spike sent
+packet        each spike heard, and `lookup`, each step of the search for its source
+row           each spike whose synapses are fetched from SDRAM, and `synapse`, each of those
+wake          each row fetched while the core has no other to work on
+ring, buffer  each entry of the delay buffers, and of the queue of incoming spikes
+source        each population that the core hears
+kernel, line, tap, inside, weight    a convolution core's: see `tiling.convolution.spike_counts`
 """
 
 import json
@@ -11,35 +26,32 @@ from importlib.resources import files
 from typing import Any
 
 TICK_CYCLES = 200_000
+"""In 1 ms, at 200 MHz."""
 DTCM_BYTES = 65_536
 DTCM_LIMIT = DTCM_BYTES - 64
 """What a plan may use: the rest covers the rounding of the firmware's allocations."""
 LONGEST_ROW = 256
 """The most synapses that one neuron can have on one core."""
-LATEST_FINISH = 0.92
-"""The share of a tick within which work counts as on time: the rest covers the model's error."""
-SOURCE_PHASE = 0.05
-"""The share of a tick, however slow, by which the toolchain holds back the input's spikes."""
+NEURONS_A_CORE = 256
+"""sPyNNaker's limit for cores whose synapses are lists."""
 
 SOURCE, CONVOLUTION, SYNAPSES = "source", "convolution", "synapses"
 
 _BLOCK_HEADER = 8
+"""Bytes that the firmware's heap adds to each allocation."""
+_RING_ENTRIES = 2**13
+"""For each receptor: sPyNNaker gives a neuron's number and its delay 13 bits between them."""
 _PRICES = json.loads((files("spinnhmax.mapping.cost") / "costs.json").read_text("utf-8"))
-
-
-def deadline(slowdown: int) -> float:
-    """The latest finish, in ms, that is on time. A finish includes one real-time source phase."""
-    return LATEST_FINISH * slowdown - SOURCE_PHASE * (slowdown - 1)
-
-
-def slowdown_for(finish: float) -> int:
-    """The fewest wall-clock ms a tick at which that finish is on time."""
-    return max(1, math.ceil((finish - SOURCE_PHASE) / (LATEST_FINISH - SOURCE_PHASE)))
 
 
 def neuron_binary(cell: str) -> str:
     """The binary that updates these neurons when synapse cores take their spikes."""
     return f"{cell}_neuron"
+
+
+def can_split(cell: str) -> bool:
+    """Whether sPyNNaker ships that binary."""
+    return neuron_binary(cell) in _PRICES["cycles"]
 
 
 def cycles(binary: str, **counts: Any) -> Any:
@@ -53,7 +65,8 @@ def dtcm(binary: str, counts: Mapping[str, float]) -> float:
 
 
 def _total(prices: Mapping[str, float], counts: Mapping[str, Any]) -> Any:
-    return sum(prices[name] * count for name, count in counts.items() if name in prices)
+    priced = [prices[name] * count for name, count in counts.items() if name in prices]
+    return sum(priced[1:], start=priced[0]) if priced else 0.0
 
 
 def power_of_two(number: float) -> int:
@@ -81,6 +94,11 @@ def memory_counts(
     }
 
 
+def lookups(sources: int) -> float:
+    """The mean steps of a binary search among a core's source populations."""
+    return (1 + 1 / sources) * math.log2(sources + 1) - 1 if sources else 0
+
+
 def filter_bytes(neurons: int) -> int:
     """A bit for each neuron of a source population, which spares a core fetching empty rows."""
     return 4 * math.ceil(neurons / 32) + _BLOCK_HEADER
@@ -88,4 +106,4 @@ def filter_bytes(neurons: int) -> int:
 
 def neurons_within_delay(delay: int) -> int:
     """The most neurons a core whose ring buffers still cover this delay without delay cores."""
-    return 2**13 // max(2, power_of_two(delay))
+    return _RING_ENTRIES // max(2, power_of_two(delay))

@@ -1,8 +1,13 @@
-"""What a plan asks of each core, as counts that the cost model can price."""
+"""What a plan asks of each core, as counts that the cost model can price.
 
-import math
+Work comes in three kinds: on every tick, for every packet that a core hears, and for the spikes of
+particular neurons, which have rows and synapses there. The last is a sparse matrix of (neurons,
+tiles), so that multiplying a sample by it gives each tile's work on each tick. Tiles are numbered
+through the whole plan, part after part.
+"""
+
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -23,11 +28,12 @@ class Demand:
     updater: str  # the binary that updates the neurons
     receiver: str  # the binary that takes the spikes
     memory: dict[str, float]  # what each core allocates for
-    hears: (
-        np.ndarray
-    )  # (all tiles, these tiles): whether the first's spikes are routed to the second
-    per_packet: dict[str, float]  # work for every spike that arrives
-    per_spike: dict[str, csr_array]  # (all neurons, these tiles): further work for each one's spike
+    # (all tiles, these tiles): whether the first's spikes are routed to the second
+    hears: np.ndarray
+    # Work for every spike that arrives.
+    per_packet: dict[str, float] = field(default_factory=dict)
+    # (all neurons, these tiles): further work for each one's spike
+    per_spike: dict[str, csr_array] = field(default_factory=dict)
     filters: int = 0  # bytes that the receiver takes besides, if it finds them free
 
     @cached_property
@@ -58,43 +64,59 @@ class Demands:
         self.each = [self._demand(number) for number in range(len(parts))]
 
     def _demand(self, number: int) -> Demand:
-        part, wiring = self.parts[number], self.wiring
-        tiles = slice(*self._firsts[number : number + 2])
-        count, width = part.tiles.shape
-        neuron = wiring.network[part.layer].neuron
-        if neuron is None:
-            silent = np.zeros((self.count, count), bool)
-            return Demand(part, tiles, costs.SOURCE, costs.SOURCE, {"base": 1}, silent, {}, {})
-        if part.convolution:
-            kernels = convolution.kernels(wiring, part.layer, int(part.neurons[0, 0]))
-            delay = wiring.delay(part.layer)
-            memory = convolution.memory_counts(kernels, width, delay, part.spike_buffer)
-            per_spike = convolution.spike_counts(wiring, part)
-            per_packet = {"packet": 1, "lookup": memory["source"]}
-            hears = self._routed(per_spike["kernel"])
-            binary = costs.CONVOLUTION
-            return Demand(part, tiles, binary, binary, memory, hears, per_packet, per_spike)
-        return self._listed(part, tiles, neuron.cell)
+        part, tiles = self.parts[number], slice(*self._firsts[number : number + 2])
+        cell = self.wiring.cell(part.layer)
+        if cell == costs.SOURCE:
+            deaf = np.zeros((self.count, len(part.tiles)), bool)
+            return Demand(part, tiles, updater=cell, receiver=cell, memory={"base": 1}, hears=deaf)
+        return self._convolved(part, tiles) if part.convolution else self._listed(part, tiles, cell)
+
+    def _convolved(self, part: Part, tiles: slice) -> Demand:
+        kernels = convolution.kernels(self.wiring, part.layer, convolution.channel_of(part))
+        memory = convolution.memory_counts(
+            kernels,
+            neurons=part.tiles.shape[1],
+            delay=self.wiring.delay(part.layer),
+            buffer=part.spike_buffer,
+        )
+        per_spike = convolution.spike_counts(self.wiring, part)
+        return Demand(
+            part,
+            tiles,
+            updater=costs.CONVOLUTION,
+            receiver=costs.CONVOLUTION,
+            memory=memory,
+            hears=self._routed(per_spike["kernel"]),
+            per_packet={"packet": 1, "lookup": memory["source"]},  # it searches one by one
+            per_spike=per_spike,
+        )
 
     def _listed(self, part: Part, tiles: slice, cell: str) -> Demand:
         wiring, (count, width) = self.wiring, part.tiles.shape
-        held = membership(part.tiles.ravel(), wiring.network[part.layer].size)
-        held = csr_array((held.data, held.indices, held.indptr[::width]), (count, held.shape[1]))
+        tile_of = np.full(wiring.network[part.layer].size + 1, -1)  # the last takes the padding
+        tile_of[part.tiles] = np.arange(count)[:, None]
+        held = membership(tile_of[:-1], count).T.tocsr()
         synapses = csr_array((held @ wiring.fan_in(part.layer)).T, dtype=np.float32)
         rows, hears = synapses.sign(), self._routed(synapses)
         sources = [self.parts[number] for number in np.unique(self.part_of[hears.any(1)])]
         delay = wiring.delay(part.layer)
         memory = costs.memory_counts(width, delay, part.spike_buffer, len(sources))
-        updater, receiver = (
-            (costs.neuron_binary(cell), costs.SYNAPSES) if part.synapse_cores else (cell, cell)
-        )
+        receiver = costs.SYNAPSES if part.synapse_cores else cell
         filters = sum(costs.filter_bytes(source.tiles.size) for source in sources)
         if costs.dtcm(receiver, memory) + filters > costs.DTCM_LIMIT:
             # With no room for its filters, a core fetches a row for every spike that it hears.
             rows = membership(self.sender, self.count) @ csr_array(hears, dtype=np.float32)
-        per_packet = {"packet": 1, "lookup": lookups(len(sources))}
-        per_spike = {"row": rows, "synapse": synapses}
-        return Demand(part, tiles, updater, receiver, memory, hears, per_packet, per_spike, filters)
+        return Demand(
+            part,
+            tiles,
+            updater=costs.neuron_binary(cell) if part.synapse_cores else cell,
+            receiver=receiver,
+            memory=memory,
+            hears=hears,
+            per_packet={"packet": 1, "lookup": costs.lookups(len(sources))},
+            per_spike={"row": rows, "synapse": synapses},
+            filters=filters,
+        )
 
     def _routed(self, reached: csr_array) -> np.ndarray:
         """Routes join whole cores: one synapse brings all of the source core's spikes."""
@@ -121,8 +143,3 @@ class Demands:
             for demand, nothing in zip(self.each, empty, strict=True)
         ]
         return csr_array(hstack(priced), dtype=np.float32)
-
-
-def lookups(sources: int) -> float:
-    """The mean steps of a binary search among a core's source populations."""
-    return (1 + 1 / sources) * math.log2(sources + 1) - 1 if sources else 0

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spinnhmax.mapping.cost import costs
+from spinnhmax.mapping.cost.clock import Clock
 from spinnhmax.mapping.cost.demand import Demands
 from spinnhmax.mapping.cost.timing import Timing, timing
 from spinnhmax.mapping.cost.traffic import spike_matrix
@@ -20,33 +21,48 @@ class LayerEstimate:
 
     neurons: int
     cores: int
-    connector: str
+    connector: str  # "input", "convolution", "list" or "list, split"
     per_core: int
     dtcm: int  # bytes
-    load: float | None  # shares of a 1 ms tick
-    finish: float | None
+    load: float | None  # ms of work on the busiest tick
+    finish: float | None  # ms into a tick at which the work ends, at the latest
     overflows: bool  # more spikes arrive in a tick than a core can queue
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
+    """A plan with the cost model's figures. Without a sample, nothing is known of its timing."""
+
     layers: dict[str, LayerEstimate]
     demands: Demands
     timing: Timing | None
+    clock: Clock
+    off_board: str | None = None
 
     @property
     def plan(self) -> Plan:
         """The parts, at the clock that the sample needs."""
-        return Plan(tuple(self.demands.parts), self.slowdown or 1)
+        return Plan(tuple(self.demands.parts), self.slowdown or 1, self.off_board)
 
     @property
     def boots(self) -> bool:
+        """Whether every core's data fits its memory."""
         return all(layer.dtcm <= costs.DTCM_LIMIT for layer in self.layers.values())
 
     @property
-    def slowdown(self) -> int | None:
-        """The fewest wall-clock milliseconds a tick at which no spike of the sample is late."""
-        return None if self.timing is None else costs.slowdown_for(self.timing.finish.max())
+    def slowdown(self) -> float | None:
+        """The fastest clock at which no spike of the sample is late, as `Plan.slowdown`."""
+        return None if self.timing is None else self.clock.slowdown(self.timing.finish.max())
+
+    @property
+    def wall_ms(self) -> float:
+        """The wall time that a tick may take in order to keep up with the sensor."""
+        return self.clock.wall_ms
+
+    @property
+    def clock_ms(self) -> float:
+        """The wall time that a tick takes at the plan's clock."""
+        return round(self.plan.slowdown * self.clock.tick_ms, 6)
 
     @property
     def overflowing(self) -> list[str]:
@@ -55,31 +71,44 @@ class Estimate:
 
     @property
     def real_time(self) -> bool | None:
+        """Whether it boots, loses no spike of the sample, and keeps up with the sensor."""
         if self.timing is None:
             return None
-        return self.slowdown == 1 and self.boots and not self.overflowing
+        return self.clock.keeps_up(self.plan.slowdown) and self.boots and not self.overflowing
 
     def __str__(self) -> str:
-        return "\n".join(
-            f"{name:10} {layer.neurons:7} neurons {layer.cores:4} cores of up to "
-            f"{layer.per_core:5} {layer.connector:16} DTCM {layer.dtcm / costs.DTCM_BYTES:4.0%}"
-            + (
-                ""
-                if layer.load is None
-                else f"  load {layer.load:4.0%}  finish {layer.finish:4.0%}"
+        """A line a layer. Load and finish are shares of the wall time that a tick may take."""
+        lines = []
+        for name, layer in self.layers.items():
+            line = (
+                f"{name:10} {layer.neurons:7} neurons {layer.cores:4} cores of up to "
+                f"{layer.per_core:5} {layer.connector:16} DTCM {layer.dtcm / costs.DTCM_BYTES:4.0%}"
             )
-            for name, layer in self.layers.items()
-        )
+            if layer.load is not None and layer.finish is not None:
+                load, finish = layer.load / self.wall_ms, layer.finish / self.wall_ms
+                line += f"  load {load:4.0%}  finish {finish:4.0%}"
+            lines.append(line)
+        return "\n".join(lines)
 
 
-def estimate(network: Network, plan: Plan, sample: Sequence[Activity] | None = None) -> Estimate:
-    """Price a plan. `sample` holds the spikes of every layer on the board, for some recordings."""
-    wiring = Wiring(network.between(plan.parts[0].layer))
+def estimate(
+    network: Network,
+    plan: Plan,
+    sample: Sequence[Activity] | None = None,
+    wall_ms: float | None = None,
+) -> Estimate:
+    """Price a plan's parts. `sample` and `wall_ms` are those of `planner.assess`."""
+    wiring = Wiring(network.between(plan.off_board) if plan.off_board else network)
+    clock = Clock(tick_ms=1, wall_ms=1 if wall_ms is None else wall_ms)
     demands = Demands(wiring, plan.parts)
-    return summarise(demands, timing(demands, spike_matrix(wiring, sample)) if sample else None)
+    timed = timing(demands, spike_matrix(wiring, sample), clock) if sample else None
+    return summarise(demands, timed, clock, plan.off_board)
 
 
-def summarise(demands: Demands, timed: Timing | None) -> Estimate:
+def summarise(
+    demands: Demands, timed: Timing | None, clock: Clock, off_board: str | None = None
+) -> Estimate:
+    """Each layer's worst tile, by each measure."""
     layers = {}
     for layer in demands.wiring.network.layers:
         own = [demand for demand in demands.each if demand.part.layer == layer.name]
@@ -99,4 +128,4 @@ def summarise(demands: Demands, timed: Timing | None) -> Estimate:
             overflows=timed is not None
             and any(timed.packets[d.tiles].max() >= d.part.spike_buffer for d in own),
         )
-    return Estimate(layers, demands, timed)
+    return Estimate(layers, demands, timed, clock, off_board)

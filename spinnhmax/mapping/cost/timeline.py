@@ -2,6 +2,10 @@
 
 A core deals with waiting spikes before it updates its neurons. So a busy core sends late, and the
 cores that it feeds can miss the end of a tick that their own work would fit.
+
+So a tick is played through in small steps of time. In each, a core first serves the cycles of the
+spikes that wait for it, and spends the rest on its neurons. When it gets as far as a neuron that
+fired, the cost of that spike joins what waits at each core that hears it.
 """
 
 from typing import NamedTuple
@@ -10,6 +14,7 @@ import numpy as np
 from numba import njit
 
 _STEPS = 128
+"""For the busiest core's load. A spike waits for the next step, so a hop errs late by under 1%."""
 _DRIFT = 3000
 """Cycles by which a layer's cores drift apart, so that spikes among them do not queue."""
 
@@ -50,9 +55,11 @@ def finish_times(
     finish, wakes = np.zeros((len(peaks), count)), np.zeros((len(peaks), count))
     for tick in range(len(peaks)):
         fired = neurons[tick_starts[tick] : tick_starts[tick + 1]]
+        # Core c sends fired[bounds[c] : bounds[c + 1]] in that order; `following` is its next.
         fired = fired[np.argsort(sender[fired] * 2.0**32 + due[fired])]
         bounds = np.searchsorted(sender[fired], np.arange(count + 1))
         following = bounds[:-1].copy()
+        # In cycles: each core's own work, how much of it is done, and the spikes' work for it.
         needed = update + send * np.diff(bounds)
         waiting, arriving, done = setup.copy(), np.zeros(count), np.zeros(count)
         heard = np.zeros(count)

@@ -1,4 +1,9 @@
-"""How a sample's spikes load a plan's cores."""
+"""How a sample's spikes load a plan's cores.
+
+Loads are linear in the spikes, so sparse products give every tile's load on every tick. Finishes
+need the far slower `timeline`, which follows only the ticks most likely to end late: each tile's
+busiest, those with the busiest tile, and those on which the layers together are busiest.
+"""
 
 from dataclasses import dataclass
 
@@ -6,19 +11,22 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from spinnhmax.mapping.cost import costs
+from spinnhmax.mapping.cost.clock import Clock
 from spinnhmax.mapping.cost.demand import Demands
-from spinnhmax.mapping.cost.traffic import highest
+from spinnhmax.mapping.cost.traffic import highest, one_by_one
 from spinnhmax.mapping.wiring import membership
 
 _TICKS_AT_ONCE = 4096
+"""Bounds the dense arrays of (ticks, tiles) to some tens of megabytes."""
 _TICKS_IN_DETAIL = 128
+"""By each of the two scores. A finish follows them closely, so the latest ranks high."""
 _BEFORE_THE_FIRST_NEURON = 0.3
 """The share of the neurons' cycles that goes on taking in their input, before any can fire."""
 
 
 @dataclass(frozen=True, eq=False)
 class Timing:
-    """One value a tile. Loads and times are shares of a 1 ms tick."""
+    """One value a tile. Loads and times are in ms."""
 
     load: np.ndarray  # the busiest tick's work
     finish: np.ndarray  # the latest end of a tick's work
@@ -36,20 +44,16 @@ class _Prices:
         self.demands = demands
         self.layer = by_tile([demands.wiring.span[d.part.layer].start for d in each])
         self.split = by_tile([d.updater != d.receiver for d in each])
-        self.neurons = by_tile([costs.cycles(d.updater, **d.per_tick) for d in each]).astype(float)
+        self.neurons = by_tile([costs.cycles(d.updater, **d.per_tick) for d in each])
         self.neuron = self.neurons / by_tile([d.per_tick["neuron"] for d in each])
         own_tick = self.split * by_tile([costs.cycles(d.updater, tick=1) for d in each])
         self.update = self.neurons + own_tick
-        self.setup, self.send, self.wake, packet = (
-            by_tile(prices).astype(float)
-            for prices in (
-                [costs.cycles(d.receiver, tick=1) for d in each],
-                [costs.cycles(d.updater, fired=1) for d in each],
-                [costs.cycles(d.receiver, wake=1) for d in each],
-                [costs.cycles(d.receiver, **d.per_packet) for d in each],
-            )
-        )
+        self.send = by_tile([costs.cycles(d.updater, fired=1) for d in each])
+        self.wake = by_tile([costs.cycles(d.receiver, wake=1) for d in each])
+        self.setup = by_tile([costs.cycles(d.receiver, tick=1) for d in each])
         self.setup += self.split * by_tile([costs.cycles(d.receiver, **d.per_tick) for d in each])
+        # Shape (sending tiles, hearing tiles).
+        packet = by_tile([costs.cycles(d.receiver, **d.per_packet) for d in each])
         self.packet = demands.hears * packet
 
     def loads(
@@ -62,7 +66,9 @@ class _Prices:
         load = np.where(self.split, np.maximum(receiving, updating), receiving + updating)
         return load, np.where(self.split, updating, load)
 
-    def timeline(self, spikes: csr_array, peaks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def timeline(
+        self, spikes: csr_array, peaks: np.ndarray, clock: Clock
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Each tile's finish and wakes on these ticks.
 
         The input's spikes race the update of the cores that they feed, so both orders are tried.
@@ -74,17 +80,20 @@ class _Prices:
         due = (self.update - later * self.neurons)[sender]
         due += later * (demands.slot + 0.5) * self.neuron[sender]
         sources = demands.by_tile([d.updater == costs.SOURCE for d in demands.each])
-        setup = self.setup + sources * costs.SOURCE_PHASE * costs.TICK_CYCLES
+        setup = self.setup + sources * clock.source_phase_ms * costs.TICK_CYCLES
         fed = demands.hears[sources].any(0) & ~self.split
+        starts, targets = arrival.indptr.astype(np.int32), arrival.indices.astype(np.int32)
         orders = [
             finish_times(
-                (spikes.indptr.astype(np.int32), spikes.indices.astype(np.int32)),
-                sender,
-                due,
-                (arrival.indptr.astype(np.int32), arrival.indices.astype(np.int32), arrival.data),
-                self.packet,
-                Cores(setup, self.update, self.send, self.wake, self.split, eager, self.layer),
-                peaks,
+                spikes=one_by_one(spikes),
+                sender=sender,
+                due=due,
+                arrival=(starts, targets, arrival.data),
+                packet=self.packet,
+                cores=Cores(
+                    setup, self.update, self.send, self.wake, self.split, eager, self.layer
+                ),
+                peaks=peaks,
             )
             for eager in (fed, np.zeros_like(fed))
         ]
@@ -92,7 +101,7 @@ class _Prices:
         return finish, wakes
 
 
-def timing(demands: Demands, spikes: csr_array) -> Timing:
+def timing(demands: Demands, spikes: csr_array, clock: Clock) -> Timing:
     """Price every tick of `spikes`, shape (ticks, neurons), and follow the busiest in detail."""
     prices, sent = _Prices(demands), spikes @ membership(demands.sender, demands.count)
     layer_starts = np.unique(prices.layer, return_index=True)[1]
@@ -112,7 +121,7 @@ def timing(demands: Demands, spikes: csr_array) -> Timing:
         scores.append(np.column_stack([load.max(1), by_layer.sum(1)]))
     score = np.concatenate(scores)
     chosen = np.union1d(highest(score, _TICKS_IN_DETAIL), peak_ticks)
-    finish, wakes = prices.timeline(spikes[chosen], score[chosen, 0])
+    finish, wakes = prices.timeline(spikes[chosen], score[chosen, 0], clock)
     load, _ = prices.loads(spikes[chosen], sent[chosen].toarray(), wakes)
     latest = np.unique(finish.argmax(0))
     return Timing(

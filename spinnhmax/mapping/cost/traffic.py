@@ -1,4 +1,8 @@
-"""The spikes of a sample of recordings, tick by tick."""
+"""The spikes of a sample of recordings, tick by tick.
+
+The verdict prices every tick, but packing is repeated many times, and looks at only a few hundred:
+those on which a layer, or one region of it, fires most.
+"""
 
 from collections.abc import Sequence
 
@@ -8,16 +12,21 @@ from scipy.sparse import csr_array
 from spinnhmax.errors import InputError
 from spinnhmax.mapping.cost.costs import power_of_two
 from spinnhmax.mapping.wiring import Wiring, membership
-from spinnhmax.network import Activity
+from spinnhmax.network import Activity, Layer
 
 _REGIONS = 5
+"""Along each side of a layer, which makes a region about as large as a tile."""
 _TICKS_A_REGION = 4
 _TICKS_A_LAYER = 40
+"""More than a region's, since a tile that hears a whole layer has many near ties for its peak."""
 _SHORTEST_QUEUE, _LONGEST_QUEUE = 256, 8192
+"""sPyNNaker's default, and the most that leaves half of the data memory for neurons."""
+_QUEUE_ROOM = 1.5
+"""For recordings that are busier than the sample."""
 
 
 def spike_matrix(wiring: Wiring, sample: Sequence[Activity]) -> csr_array:
-    """Shape (ticks of all recordings, neurons of all layers), with a 1 for each spike."""
+    """Shape (ticks of all recordings, neurons of all layers), with the number of spikes."""
     ticks, neurons, start = [], [], 0
     for activity in sample:
         for layer in wiring.network.layers:
@@ -29,7 +38,9 @@ def spike_matrix(wiring: Wiring, sample: Sequence[Activity]) -> csr_array:
                 )
             ticks.append(spikes.tick + start)
             neurons.append(spikes.neuron + wiring.span[layer.name].start)
-        start += activity[wiring.network.input.name].duration
+        start += activity[wiring.network.names[0]].duration
+    if not start:
+        raise InputError("the sample has no ticks; give recordings that last, or no sample")
     rows, columns = np.concatenate(ticks), np.concatenate(neurons)
     return csr_array((np.ones(len(rows), np.float32), (rows, columns)), (start, wiring.size))
 
@@ -38,13 +49,27 @@ def busiest_ticks(wiring: Wiring, spikes: csr_array) -> np.ndarray:
     """The ticks that may set some core's peak: each layer's busiest, whole and region by region."""
     chosen = []
     for layer in wiring.network.layers:
-        y, x, _ = np.indices(layer.shape).reshape(3, -1)
-        height, width, _ = layer.shape
         regions = np.full(wiring.size, -1)
-        regions[wiring.span[layer.name]] = y * _REGIONS // height * _REGIONS + x * _REGIONS // width
+        regions[wiring.span[layer.name]] = _regions(layer)
         counts = (spikes @ membership(regions, _REGIONS**2)).toarray()
         chosen += [highest(counts.sum(1), _TICKS_A_LAYER), highest(counts, _TICKS_A_REGION)]
     return np.unique(np.concatenate(chosen))
+
+
+def _regions(layer: Layer) -> np.ndarray:
+    """Each neuron's region: a square of a map, or a run of a layer that is hardly a map."""
+    height, width, _ = layer.shape
+    if min(height, width) < _REGIONS:
+        return np.arange(layer.size) * _REGIONS**2 // layer.size
+    y, x, _ = np.indices(layer.shape).reshape(3, -1)
+    return y * _REGIONS // height * _REGIONS + x * _REGIONS // width
+
+
+def one_by_one(counts: csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Compressed rows, as starts and columns, in which a count of n appears n times."""
+    repeats = counts.data.astype(np.int64)
+    starts = np.concatenate([[0], np.cumsum(repeats)])[counts.indptr]
+    return starts.astype(np.int32), np.repeat(counts.indices, repeats).astype(np.int32)
 
 
 def highest(values: np.ndarray, count: int) -> np.ndarray:
@@ -54,10 +79,11 @@ def highest(values: np.ndarray, count: int) -> np.ndarray:
 
 
 def queue_length(wiring: Wiring, name: str, spikes: csr_array | None) -> int:
-    """A spike buffer for all that a layer's sources send in a tick, and half as much again."""
+    """A spike buffer for the most that a layer's sources send in a tick, with room to spare."""
     if spikes is None:
         return _SHORTEST_QUEUE
     feeds = np.zeros(wiring.size, np.float32)
     for source in wiring.sources(name):
         feeds[wiring.span[source]] = 1
-    return min(max(power_of_two(1.5 * (spikes @ feeds).max()), _SHORTEST_QUEUE), _LONGEST_QUEUE)
+    wanted = power_of_two(_QUEUE_ROOM * (spikes @ feeds).max())
+    return min(max(wanted, _SHORTEST_QUEUE), _LONGEST_QUEUE)

@@ -1,6 +1,13 @@
-"""Convolution cores: one channel a population, a shared kernel, and nearly 700 neurons a core."""
+"""Convolution cores: one channel a population, a shared kernel, and nearly 700 neurons a core.
+
+Such a core keeps its kernels in data memory and fetches no rows, so only that memory limits its
+neurons. In return it hears every spike of the channels that feed it, wherever they fall, and all
+tiles of a channel must be one rectangle. `tilings` lists the rectangles that boot, and the packer
+takes the first that keeps within its budget.
+"""
 
 import math
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -10,16 +17,47 @@ from scipy.sparse import csr_array
 from spinnhmax.mapping.cost import costs
 from spinnhmax.mapping.plan import Part
 from spinnhmax.mapping.wiring import Wiring
-from spinnhmax.network import Convolution, Layer
+from spinnhmax.network import Convolution, Layer, Network
 
 _FEWEST_NEURONS = 128
 """Smaller tiles gain nothing over lists."""
+_EDGE_WEIGHT = 2
+"""Neurons that one more row or column of a tile is worth: a square tile has the fewest spikes on
+its borders, and a snug one the least padding."""
 
 
 class Kernel(NamedTuple):
-    source: int  # the input's channel
-    weights: np.ndarray
+    """The weights from one channel of a source layer onto one channel of the target."""
+
+    layer: str
+    channel: int
+    weights: np.ndarray  # an odd square
     padding: np.ndarray  # rows and columns
+
+
+def obstacle(network: Network, name: str, played: Collection[str]) -> str | None:
+    """Why convolution cores would get a layer wrong, or None if they can hold it.
+
+    `played` names the layers whose spikes the host provides.
+    """
+    neuron, links = network[name].neuron, network.incoming(name)
+    if neuron is None or neuron.cell != "IF_curr_exp":
+        return "convolution cores take only IF_curr_exp cells"
+    if not links or not all(isinstance(link, Convolution) and link.stride == 1 for link in links):
+        return "convolution cores take only convolutions of stride 1"
+    if not all(link.pre in played for link in links):
+        # They have no counter of late spikes, and only the host's come early in every tick.
+        return "convolution cores take only the spikes of the host's layers"
+    return None
+
+
+def worthwhile(wiring: Wiring, layer: Layer) -> bool:
+    """Whether convolution cores can hold this layer, and would be full enough to be worth it."""
+    return (
+        obstacle(wiring.network, layer.name, [source.name for source in wiring.inputs]) is None
+        and layer.size >= _FEWEST_NEURONS * layer.shape[2]
+        and all(kernels(wiring, layer.name, channel) for channel in range(layer.shape[2]))
+    )
 
 
 def square_kernel(kernel: np.ndarray, offset: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -37,26 +75,16 @@ def square_kernel(kernel: np.ndarray, offset: ArrayLike) -> tuple[np.ndarray, np
 def kernels(wiring: Wiring, name: str, channel: int) -> list[Kernel]:
     """The kernels onto one channel of a layer."""
     return [
-        Kernel(source, *square_kernel(link.weights[:, :, source, channel], link.padding))
+        Kernel(link.pre, source, *square_kernel(link.weights[:, :, source, channel], link.padding))
         for link in wiring.links(name)
         if isinstance(link, Convolution)
         for source in np.flatnonzero(link.weights[..., channel].any(axis=(0, 1))).tolist()
     ]
 
 
-def convolvable(wiring: Wiring, layer: Layer) -> bool:
-    """Whether convolution cores can hold this layer, and would be full enough to be worth it."""
-    network = wiring.network
-    links = network.incoming(layer.name)
-    return (
-        wiring.convolution_cores
-        and layer.neuron is not None
-        and layer.neuron.cell == "IF_curr_exp"
-        and layer.size >= _FEWEST_NEURONS * layer.shape[2]
-        and {link.pre for link in links} == {network.input.name}
-        and all(isinstance(link, Convolution) and link.stride == 1 for link in links)
-        and all(link.weights.any(axis=(0, 1, 2)).all() for link in wiring.links(layer.name))
-    )
+def channel_of(part: Part) -> int:
+    """Channels come last in a layer's numbering, so its top left neurons are 0, 1, 2 and so on."""
+    return int(part.neurons[0, 0])
 
 
 def _channel_map(layer: Layer, channel: int, tile: tuple[int, ...]) -> np.ndarray:
@@ -67,31 +95,51 @@ def _channel_map(layer: Layer, channel: int, tile: tuple[int, ...]) -> np.ndarra
 
 
 def source_parts(layer: Layer) -> list[Part]:
-    """The input as convolution cores need it: one grid a channel."""
+    """An input as convolution cores need it: one grid a channel."""
     shape = layer.shape[:2]
     return [Part(layer.name, _channel_map(layer, c, shape), shape) for c in range(layer.shape[2])]
 
 
-def memory_counts(found: list[Kernel], neurons: int, delay: int, buffer: int) -> dict[str, float]:
-    sources = len({kernel.source for kernel in found})
-    weights = sum(kernel.weights.size for kernel in found)
-    return costs.memory_counts(neurons, delay, buffer, sources, len(found), weights)
+def memory_counts(own: list[Kernel], neurons: int, delay: int, buffer: int) -> dict[str, float]:
+    """What a core with these kernels allocates for."""
+    return costs.memory_counts(
+        neurons,
+        delay,
+        buffer,
+        sources=_count_sources(own),
+        kernels=len(own),
+        weights=sum(kernel.weights.size for kernel in own),
+    )
+
+
+def _count_sources(own: list[Kernel]) -> int:
+    return len({(kernel.layer, kernel.channel) for kernel in own})
 
 
 def tilings(wiring: Wiring, layer: Layer, channel: int, buffer: int) -> list[Part]:
     """For each number of cores on which a channel boots, its best tiling; fewest cores first."""
-    found, delay = kernels(wiring, layer.name, channel), wiring.delay(layer.name)
+    own, delay = kernels(wiring, layer.name, channel), wiring.delay(layer.name)
     height, width, _ = layer.shape
     rows, columns = ({math.ceil(side / n) for n in range(1, side + 1)} for side in (height, width))
-    best: dict[int, tuple[int, int]] = {}
-    shapes = [(tall, wide) for tall in rows for wide in columns if tall * wide >= _FEWEST_NEURONS]
-    for tall, wide in sorted(shapes, key=lambda tile: math.prod(tile) + 2 * sum(tile)):
-        if tall * wide <= costs.neurons_within_delay(delay):
-            counts = memory_counts(found, tall * wide, delay, buffer)
-            if costs.dtcm(costs.CONVOLUTION, counts) <= costs.DTCM_LIMIT:
-                best.setdefault(math.ceil(height / tall) * math.ceil(width / wide), (tall, wide))
+    shapes = [
+        (tall, wide)
+        for tall in rows
+        for wide in columns
+        if _FEWEST_NEURONS <= tall * wide <= costs.neurons_within_delay(delay)
+    ]
+    best: dict[int, tuple[int, int]] = {}  # a tile's shape, by the number of cores
+    for tall, wide in sorted(shapes, key=lambda tile: math.prod(tile) + _EDGE_WEIGHT * sum(tile)):
+        counts = memory_counts(own, tall * wide, delay, buffer)
+        if costs.dtcm(costs.CONVOLUTION, counts) <= costs.DTCM_LIMIT:
+            best.setdefault(math.ceil(height / tall) * math.ceil(width / wide), (tall, wide))
     return [
-        Part(layer.name, _channel_map(layer, channel, tile), tile, True, spike_buffer=buffer)
+        Part(
+            layer.name,
+            _channel_map(layer, channel, tile),
+            per_core=tile,
+            convolution=True,
+            spike_buffer=buffer,
+        )
         for _, tile in sorted(best.items())
     ]
 
@@ -102,16 +150,18 @@ def spike_counts(wiring: Wiring, part: Part) -> dict[str, csr_array]:
     For each `kernel` the firmware visits every `line`, every `tap` of the lines that fall on its
     tile, and looks up the weight of those `inside` the tile; a `synapse` is one that is not zero.
     """
-    source = wiring.network.input
     names = "kernel", "line", "tap", "inside", "synapse"
-    counts = {name: np.zeros((*source.shape, part.cores), np.float32) for name in names}
-    for channel, weights, padding in kernels(wiring, part.layer, int(part.neurons[0, 0])):
+    feeding = [wiring.span[source].stop for source in wiring.sources(part.layer)]
+    counts = {name: np.zeros((max(feeding), part.cores), np.float32) for name in names}
+    for layer, channel, weights, padding in kernels(wiring, part.layer, channel_of(part)):
+        height, width, channels = wiring.network[layer].shape
+        senders = slice(wiring.span[layer].start + channel, wiring.span[layer].stop, channels)
         # Whether a source's kernel row (or column) falls on a tile: (sources, tiles, side).
         on_row, on_column = (
             (np.arange(length)[:, None, None] + pad - np.arange(len(weights))) // tile
             == np.arange(extent // tile)[:, None]
             for length, pad, tile, extent in zip(
-                source.shape[:2], padding, part.per_core, part.neurons.shape, strict=True
+                (height, width), padding, part.per_core, part.neurons.shape, strict=True
             )
         )
         for name, columns, mask in (
@@ -119,11 +169,22 @@ def spike_counts(wiring: Wiring, part: Part) -> dict[str, csr_array]:
             ("inside", on_column, np.ones(weights.shape)),
             ("synapse", on_column, 1.0 * (weights != 0)),
         ):
-            found = np.tensordot(on_row @ mask, columns, (2, 2))
-            counts[name][:, :, channel] += found.swapaxes(1, 2).reshape(*source.shape[:2], -1)
-        counts["kernel"][:, :, channel] += 1
-        counts["line"][:, :, channel] += len(weights)
-    matrices = {name: csr_array(array.reshape(source.size, -1)) for name, array in counts.items()}
+            # Shape (source rows, tile rows, source columns, tile columns).
+            visits = np.tensordot(on_row @ mask, columns, (2, 2))
+            counts[name][senders] += visits.swapaxes(1, 2).reshape(height * width, -1)
+        counts["kernel"][senders] += 1
+        counts["line"][senders] += len(weights)
+    matrices = {name: csr_array(array) for name, array in counts.items()}
     for matrix in matrices.values():
         matrix.resize(wiring.size, part.cores)
     return matrices
+
+
+def peak_cycles(wiring: Wiring, part: Part, spikes: csr_array) -> float:
+    """The most that one of a part's cores spends on a tick of `spikes`, shape (ticks, neurons)."""
+    counts = spike_counts(wiring, part)
+    packets = counts["kernel"].sign()
+    sources = _count_sources(kernels(wiring, part.layer, channel_of(part)))
+    each = costs.cycles(costs.CONVOLUTION, packet=packets, lookup=packets * sources, **counts)
+    neurons = costs.neuron_counts(math.prod(part.per_core))
+    return float(costs.cycles(costs.CONVOLUTION, tick=1, **neurons) + (spikes @ each).max())

@@ -1,8 +1,18 @@
-"""Orders of a layer's neurons in which any run of them makes a compact tile."""
+"""Orders of a layer's neurons in which any run of them makes a compact tile.
+
+Neighbours hear the same sources, so a compact tile fetches few rows and hears few cores. Which
+shape is best depends on the kernels and on where the sensor is busy, so several orders are offered
+and the cut tries them all.
+"""
 
 import numpy as np
 
 from spinnhmax.network.connections import Shape
+
+_BANDS = 2, 3, 5
+"""Stripes suit a layer of 4 to 25 cores, on which a Hilbert curve's runs come out ragged."""
+_CHANNEL_GROUPS = 1, 2, 4, 8
+"""Channels that hear different sources, as in pooling, are cheaper apart."""
 
 
 def hilbert(height: int, width: int) -> np.ndarray:
@@ -30,9 +40,9 @@ def neuron_orders(shape: Shape) -> list[np.ndarray]:
     """Each curve over all channels at once, and over groups of channels, one after another."""
     height, width, channels = shape
     curves = [hilbert(height, width)]
-    curves += [stripes(height, width, count) for count in (2, 3, 5) if count <= min(height, width)]
-    orders = {}
-    for groups in sorted({min(count, channels) for count in (1, 2, 4, 8, channels)}):
+    curves += [stripes(height, width, count) for count in _BANDS if count <= min(height, width)]
+    orders = {}  # by their bytes, as small shapes give some orders twice
+    for groups in sorted({min(count, channels) for count in (*_CHANNEL_GROUPS, channels)}):
         for curve in curves if groups == 1 else curves[:1]:
             runs = [
                 (curve[:: (-1) ** number, None] * channels + group).ravel()

@@ -1,0 +1,71 @@
+"""How long a tick may last, and how fast the board's clock can run.
+
+A network's tick stands for `tick_ms` of model time. On the board it lasts `slowdown` times that,
+which is sPyNNaker's time_scale_factor. The network keeps real time if this is no more than
+`wall_ms`, the time in which the sensor delivers one tick's events.
+"""
+
+import math
+from dataclasses import dataclass
+
+from spinnhmax.errors import InputError
+
+LATEST_FINISH = 0.92
+"""The share of a tick within which work counts as on time: the rest covers the model's error."""
+SOURCE_PHASE = 0.05
+"""The share of a tick, however slow, by which the toolchain holds back the input's spikes."""
+
+
+@dataclass(frozen=True)
+class Clock:
+    """The network's tick, and the wall time that one may take, both in ms.
+
+    >>> Clock(tick_ms=1, wall_ms=10).slowdown(finish_ms=2.0)
+    3
+    >>> Clock(tick_ms=1, wall_ms=2.5).slowdown(finish_ms=2.0)
+    2.5
+    """
+
+    tick_ms: float
+    wall_ms: float
+
+    def __post_init__(self) -> None:
+        if not 0.001 <= self.wall_ms < math.inf:
+            raise InputError(f"a tick needs 0.001 ms of wall time or more, not {self.wall_ms}")
+
+    @property
+    def fastest_ms(self) -> float:
+        """The shortest that a tick is ever made to last."""
+        return min(self.tick_ms, self.wall_ms)
+
+    @property
+    def source_phase_ms(self) -> float:
+        """When the input's spikes leave at the fastest clock, as every estimated finish assumes."""
+        return SOURCE_PHASE * self.fastest_ms
+
+    def deadline(self, lasts_ms: float) -> float:
+        """The latest estimated finish, in ms, that is on time in a tick that lasts so long.
+
+        The input's spikes leave later in a longer tick, which takes back part of the gain.
+        """
+        return LATEST_FINISH * lasts_ms - SOURCE_PHASE * (lasts_ms - self.fastest_ms)
+
+    def slowdown(self, finish_ms: float) -> float:
+        """The least whole slow-down at which that finish is on time.
+
+        Where that would fall behind the sensor although the work fits, it is the sensor's own pace.
+        """
+        needed_ms = (finish_ms - self.source_phase_ms) / (LATEST_FINISH - SOURCE_PHASE)
+        whole = max(1, math.ceil(round(needed_ms / self.tick_ms, 9)))
+        if needed_ms <= self.wall_ms and not self.keeps_up(whole):
+            return self._sensor_slowdown
+        return whole
+
+    def keeps_up(self, slowdown: float) -> bool:
+        """Whether a board at this slow-down keeps up with the sensor."""
+        return slowdown <= self._sensor_slowdown
+
+    @property
+    def _sensor_slowdown(self) -> float:
+        """A core's timer counts whole microseconds."""
+        return math.floor(round(1000 * self.wall_ms, 6)) / round(1000 * self.tick_ms)
