@@ -33,7 +33,8 @@ class EmulatedBoard:
 
     Versions 2 and 3 have 4 chips; 4 and 5 have 48. Dead parts are given as (x, y), (x, y, core)
     and (x, y, link). The board's port is fixed, so each board needs its own loopback `address`;
-    by default it takes the first that is free.
+    by default it takes the first that is free. Its cores work at `speed` times a real one's,
+    while its ticks keep their length.
 
     The process ends when this one does. It does not get the terminal's Ctrl-C, so the host can
     still stop its application then.
@@ -47,9 +48,10 @@ class EmulatedBoard:
         down_cores: Iterable[XYZ] = (),
         down_links: Iterable[XYZ] = (),
         address: str | None = None,
+        speed: float = 1.0,
     ) -> None:
         dead: Any = (frozenset(map(tuple, parts)) for parts in (down_chips, down_cores, down_links))
-        self._layout = Layout(version, *dead)
+        self._layout = Layout(version, *dead, speed=speed)
         self._address = None if address is None else _loopback(address)
         self._child: Child | None = None
         self._lock = threading.Lock()

@@ -37,7 +37,7 @@ class CoreStatistics:
     peak_cycles: int
     mean_cycles: float
     overrun_ticks: int
-    """Ticks at whose end the core was still at work."""
+    """Ticks whose work was not done in time. A synapse core's time ends with its hand-over."""
     cycles: np.ndarray = field(repr=False, compare=False)
     """Busy cycles in each of the last 65,536 ticks, shape (ticks,)."""
     packets_sent: int
@@ -45,7 +45,22 @@ class CoreStatistics:
 
     @property
     def crashed(self) -> bool:
+        """Whether the firmware stopped with an error."""
         return self.state == "RUN_TIME_EXCEPTION"
+
+    @property
+    def peak_load(self) -> float:
+        """The busiest tick's work, as a share of what a real core can do in a tick.
+
+        An overloaded core drops work, so this is a lower bound if `overrun_ticks` is not 0. A
+        board of higher `speed` drops nothing, and so measures loads above 1.
+        """
+        return self.peak_cycles / self.tick_cycles if self.ticks else 0.0
+
+    @property
+    def mean_load(self) -> float:
+        """As `peak_load`, for the mean tick."""
+        return self.mean_cycles / self.tick_cycles if self.ticks else 0.0
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from spinn_utilities.config_holder import set_config
 ANSWERS = sys.stdout
 
 
-def setup(monitors=False, **settings):
-    sim.setup(timestep=1.0, **settings)
+def setup(monitors=False, timestep=1.0, **settings):
+    sim.setup(timestep=timestep, **settings)
     # This count outlives a simulation, and sets the phase of each spike source's timer.
     ReverseIPTagMulticastSourceMachineVertex._n_data_specs = 0
     set_config("Machine", "enable_advanced_monitor_support", monitors)
@@ -79,6 +79,38 @@ def load(rate, slowdown=1, synapse_cores=0):
     target.record("spikes")
     sim.run(40)
     return {"spikes": spikes(target), "late": provenance("Number_of_late_spikes")}
+
+
+def first_tick(timestep):
+    """The spikes that one input spike at time 0 causes, with 0, 1 and 2 synapse cores, twice."""
+    setup(timestep=timestep, time_scale_factor=1)
+    source = sim.Population(1, sim.SpikeSourceArray([0]))
+    targets = [sim.Population(1, sim.IF_curr_exp(), n_synapse_cores=n) for n in range(3)]
+    for target in targets:
+        target.record("spikes")
+        sim.Projection(source, target, sim.FromListConnector([(0, 0, 5, timestep)]))
+    sim.run(20)
+    sim.reset()
+    sim.run(20)
+    return [spikes(target, segment)[0] for segment in range(2) for target in targets]
+
+
+def rings(delays, duration):
+    """The ring of 20 cells of sPyNNaker's hardware tests, once for each delay."""
+    setup()
+    cell = sim.IF_curr_exp(cm=0.25, tau_refrac=2.0, v_reset=-70.0)
+    source = sim.Population(1, sim.SpikeSourceArray([0]))
+    populations = [sim.Population(20, cell) for _ in delays]
+    for ring, delay in zip(populations, delays, strict=True):
+        ring.record(["spikes", "v"])
+        synapses = [(n, (n + 1) % 20, 2.0, delay) for n in range(20)]
+        sim.Projection(ring, ring, sim.FromListConnector(synapses))
+        sim.Projection(source, ring, sim.FromListConnector([(0, 0, 2.0, 1)]))
+    sim.run(duration)
+    return [
+        {name: ring.spinnaker_get_data(name).tolist() for name in ("spikes", "v")}
+        for ring in populations
+    ]
 
 
 def convolution(width):

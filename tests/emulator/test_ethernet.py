@@ -103,6 +103,21 @@ def test_cycles_drive_time_so_that_too_much_work_overruns(host, loops):
     assert core.overrun_ticks == (core.ticks if 4 * loops > 10240 else 0)
 
 
+@pytest.mark.parametrize(("speed", "load", "overruns"), [(0.5, 0.5, True), (4, 1.6, False)])
+def test_a_faster_board_measures_a_load_above_one_and_keeps_the_tick(
+    connect, speed, load, overruns
+):
+    host = connect(speed=speed)
+    host.run(ticking(4096))
+    host.seconds = 100.5 * 10240 / 200e6
+    host.settle()
+    core = host.board.statistics().cores[0, 0, 1]
+    assert core.tick_cycles == 10240
+    assert 98 <= core.ticks <= 101
+    assert core.peak_load == pytest.approx(load, abs=0.01)
+    assert core.overrun_ticks == core.ticks * overruns
+
+
 def test_falling_behind_the_wall_clock_is_reported(host):
     host.run(ticking(256))
     host.seconds = 3.0

@@ -98,8 +98,32 @@ def test_synapse_cores_give_the_same_spikes_and_their_waiting_is_not_load(board,
     assert any(combined["spikes"])
     assert script("load", 60, 1, 1) == combined
     assert combined["late"] == 0
-    cycles = core_running(board, "synapses").cycles
-    assert cycles[35] < 5_000 < 20_000 < cycles[10] < 100_000
+    core = core_running(board, "synapses")
+    assert core.cycles[35] < 5_000 < 20_000 < core.cycles[10] < 100_000
+    assert core.overrun_ticks == 0
+
+
+def test_a_synapse_core_overruns_on_the_ticks_that_bring_too_many_spikes(board, script):
+    assert script("load", 400, 1, 1)["late"] > 0
+    assert core_running(board, "synapses").overrun_ticks == 28
+
+
+@pytest.mark.parametrize("timestep", [0.1, 1.0])
+def test_a_spike_at_time_zero_crosses_a_synapse_core_as_it_does_a_combined_one(script, timestep):
+    combined, *others = script("first_tick", timestep)
+    assert len(combined) == 1
+    assert others == [combined] * 5
+
+
+def test_rings_give_the_traces_of_a_physical_board(script, data):
+    delays = [1, 7, 17]
+    for delay, ring in zip(delays, script("rings", delays, 500), strict=True):
+        path = data / "board-traces" / f"20_{delay}"
+        spikes, v = (np.loadtxt(f"{path}_{name}.csv", delimiter=",") for name in ("spikes", "v"))
+        duration = v[:, 1].max() + 1
+        ours = {name: np.array(rows) for name, rows in ring.items()}
+        np.testing.assert_array_equal(ours["spikes"][ours["spikes"][:, 1] < duration], spikes)
+        np.testing.assert_allclose(ours["v"][ours["v"][:, 1] < duration], v, rtol=0, atol=0.01)
 
 
 def test_a_convolution_core_crashes_when_its_memory_runs_out(board, script):

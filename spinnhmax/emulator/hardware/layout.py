@@ -26,6 +26,7 @@ class Layout:
     down_chips: frozenset[XY] = frozenset()
     down_cores: frozenset[XYZ] = frozenset()
     down_links: frozenset[XYZ] = frozenset()
+    speed: float = 1.0
 
     def __post_init__(self) -> None:
         if self.version not in (2, 3, 4, 5):
@@ -33,6 +34,8 @@ class Layout:
                 f"version {self.version!r} is no SpiNNaker 1 board: "
                 "use 2 or 3 for 4 chips, 4 or 5 for 48 chips"
             )
+        if not 0.01 <= self.speed <= 1000:
+            raise EmulatorError(f"speed {self.speed!r} is not between 0.01 and 1000")
         if (0, 0) in self.down_chips:
             raise EmulatorError("down_chips holds 0,0, which has the Ethernet port: remove it")
 

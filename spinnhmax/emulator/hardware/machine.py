@@ -43,6 +43,7 @@ class Machine:
     """
 
     def __init__(self, layout: Layout) -> None:
+        self._speed = round(layout.speed * state.FULL_SPEED)
         self.places = list(layout.parent_links)
         chips, cores = len(self.places), len(self.places) * CORES_PER_CHIP
         sizes = {
@@ -164,6 +165,7 @@ class Machine:
             core[memory] = self._address(memory, index)
         self.memory["dtcm"][index] = np.frombuffer(program.dtcm, np.uint8)
         core["itcm_head"] = np.frombuffer(program.itcm[: state.VECTORS_SIZE], np.int64)
+        core["speed"] = self._speed
         core["timer_expiry"] = core["dma_end"] = NEVER
         # The reinjector looks for dropped packets every 10 us, which would be most of the work.
         core["timer_muted"] = b"extra_monitor" in program.itcm + program.dtcm
@@ -194,7 +196,10 @@ class Machine:
         core = self.cores[index]
         if core["loaded"]:
             core["cpu_interrupt"] = True
-            self._wake[index] = min(self._wake[index], max(self.board["now"], core["clock"]))
+            when = max(self.board["now"], core["clock"])
+            self._wake[index] = min(self._wake[index], when)
+            # The call may start its ticks, so no other core may count on its silence.
+            self._quiet_until[index] = min(self._quiet_until[index], when)
 
     def run(self, until: int, effort: int) -> int:
         """Do about `effort` cycles of work, with no tick after `until`. Return when more is due."""
@@ -202,6 +207,11 @@ class Machine:
         if next_event == NEVER:  # All cores start the next thing together, whatever came before.
             self.board["now"] = max(self.board["now"], self.cores["clock"].max())
         return next_event
+
+    @property
+    def speed(self) -> float:
+        """The cores' speed, as a multiple of a real one's."""
+        return self._speed / state.FULL_SPEED
 
     @property
     def working(self) -> bool:

@@ -19,7 +19,7 @@ from spinnhmax.emulator.hardware.state import (
     board_at,
     core_at,
 )
-from spinnhmax.emulator.hardware.timers import IDLE_POLLS, next_tick
+from spinnhmax.emulator.hardware.timers import IDLE_POLLS, next_tick, timer_cycles
 
 _LONGEST_TURN = 400_000
 _TURN_COST = 2_000
@@ -71,7 +71,8 @@ def _take_turn(board: Record, address: int, start: int, quiet_until: int) -> int
     _pace_inbox(core)
     refresh(board, core)
     # Cores also pass data through SDRAM once a tick, so none may lead by more than half of one.
-    lead = core.timer_load[0] // 2 if next_tick(core) != NEVER else _LONGEST_TURN
+    tick = timer_cycles(core, 0, core.timer_load[0])
+    lead = tick // 2 if next_tick(core) != NEVER else _LONGEST_TURN
     core.horizon = min(core.clock + _LONGEST_TURN, max(quiet_until, core.clock) + max(lead, 1))
     core.horizon = min(core.horizon, next_tick(core))
     while core.loaded:

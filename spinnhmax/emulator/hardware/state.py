@@ -14,6 +14,8 @@ Record = Any
 
 CYCLES_PER_SECOND = 200_000_000
 NEVER = 1 << 60
+FULL_SPEED = 1000
+"""A real core's `speed`, which is the cycles that it runs while its timers count this many."""
 
 # A core's address space.
 ITCM_SIZE = 0x8000
@@ -55,7 +57,7 @@ def _record(names: str, **arrays: int) -> np.dtype:
 
 CORE = _record(
     # Time. The block hook takes its slow path once `clock` reaches `deadline`.
-    "clock deadline costs fallthrough horizon next_event "
+    "clock speed deadline costs fallthrough horizon next_event "
     # Place and memory: `chip`, `image` (ITCM), `dtcm` and `vcpu` are addresses.
     "index p chip image dtcm vcpu context "
     # Execution. `fault` is a SARK error code; `mail` says that messages wait for this core.
@@ -63,7 +65,8 @@ CORE = _record(
     # Interrupt controller. `serving` has a bit for each priority whose handler is active.
     "lines soft enabled fiq_select serving default_vector irq fiq cpu_interrupt "
     # Timers, and the detection of a loop that only polls one.
-    "timer_lines timer_muted polled_at polled_block polls "
+    # `cut_off` says how that loop's time ended in this tick.
+    "timer_lines timer_muted polled_at polled_block polls cut_off "
     # DMA controller.
     "dma_system dma_local dma_control dma_end dma_queued dma_done "
     # Communications controller. `inbox` is the address of a heap of packets.

@@ -1,7 +1,7 @@
 """A core's two down-counters. The first gives the ticks, so each tick's load is measured here."""
 
 from spinnhmax.emulator.hardware.native import compiled, poke32
-from spinnhmax.emulator.hardware.state import HISTORY_TICKS, NEVER, TIMER_LINE, Record
+from spinnhmax.emulator.hardware.state import FULL_SPEED, HISTORY_TICKS, NEVER, TIMER_LINE, Record
 
 _ONE_SHOT, _INTERRUPTS, _PERIODIC, _ENABLED = 0x01, 0x20, 0x40, 0x80
 _LOAD, _COUNT, _CONTROL, _CLEAR, _RAW, _MASKED, _BACKGROUND_LOAD = range(0, 0x1C, 4)
@@ -9,6 +9,9 @@ _LOAD, _COUNT, _CONTROL, _CLEAR, _RAW, _MASKED, _BACKGROUND_LOAD = range(0, 0x1C
 _POLLING_LOOP_CYCLES = 64
 IDLE_POLLS = 3
 """A loop too short to hold any work, which reads the second timer this often, is idle."""
+
+# A synapse core takes spikes until its second timer runs out, and then hands its sums over.
+_NOT_CUT_OFF, _CUT_OFF_IDLE, _CUT_OFF_BUSY = range(3)
 
 
 @compiled
@@ -30,19 +33,36 @@ def _prescale(core: Record, timer: int) -> int:
 
 
 @compiled
+def timer_cycles(core: Record, timer: int, count: int) -> int:
+    """The cycles for which a timer runs from `count`."""
+    return (count << _prescale(core, timer)) * core.speed // FULL_SPEED
+
+
+@compiled
 def _count(core: Record, timer: int) -> int:
     if core.timer_expiry[timer] == NEVER:
         return core.timer_count[timer]
-    return core.timer_expiry[timer] - core.clock >> _prescale(core, timer)
+    left = core.timer_expiry[timer] - core.clock
+    if core.speed != FULL_SPEED:  # Polling loops come here, and a division is slow.
+        left = (left * FULL_SPEED + core.speed - 1) // core.speed
+    return left >> _prescale(core, timer)
 
 
 @compiled
 def _restart(core: Record, timer: int, count: int) -> None:
     core.timer_count[timer] = count
     counting = core.timer_control[timer] & _ENABLED and not (timer == 0 and core.timer_muted)
-    core.timer_expiry[timer] = core.clock + (count << _prescale(core, timer)) if counting else NEVER
+    core.timer_expiry[timer] = core.clock + timer_cycles(core, timer, count) if counting else NEVER
     if timer == 0:
         core.tick_started = 0
+        core.horizon = min(core.horizon, next_tick(core))  # No turn runs into a tick.
+
+
+@compiled
+def _overran(core: Record) -> bool:
+    """Whether work is left at a tick's end. After a cut-off, only the hand-over still counts."""
+    busy = not core.asleep if core.cut_off == _NOT_CUT_OFF else core.cut_off == _CUT_OFF_BUSY
+    return busy or core.dma_end != NEVER
 
 
 @compiled
@@ -55,9 +75,10 @@ def _measure_tick(board: Record, core: Record) -> None:
         core.ticks += 1
         core.total_cycles += busy
         core.peak_cycles = max(core.peak_cycles, busy)
-        core.overruns += not core.asleep or core.dma_end != NEVER
+        core.overruns += _overran(core)
         board.core_ticks += 1
     core.tick_started, core.idle, core.inbox_delay = now, 0, 0
+    core.cut_off = _NOT_CUT_OFF
 
 
 @compiled
@@ -73,9 +94,11 @@ def expire_timers(board: Record, core: Record) -> None:
         control = core.timer_control[timer]
         if control & _ONE_SHOT:
             core.timer_count[timer], core.timer_expiry[timer] = 0, NEVER
+            if timer == 1 and not core.enabled >> TIMER_LINE + 1 & 1:
+                core.cut_off = _CUT_OFF_IDLE if core.asleep else _CUT_OFF_BUSY
         else:
             count = max(core.timer_load[timer], 1) if control & _PERIODIC else 1 << 32
-            period = count << _prescale(core, timer)
+            period = max(timer_cycles(core, timer, count), 1)
             core.timer_expiry[timer] += (late // period + 1) * period
 
 

@@ -171,7 +171,7 @@ class Monitor:
             state=STATE_NAMES.get(vcpu[state.STATE], "DEAD"),
             free_dtcm=None if vcpu[state.STATE] in (state.CRASHED, state.STARTING) else free,
             ticks=ticks,
-            tick_cycles=int(core["tick_cycles"]),
+            tick_cycles=round(core["tick_cycles"] / self.machine.speed),
             peak_cycles=int(core["peak_cycles"]),
             mean_cycles=int(core["total_cycles"]) / max(ticks, 1),
             overrun_ticks=int(core["overruns"]),

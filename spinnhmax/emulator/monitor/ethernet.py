@@ -127,11 +127,12 @@ class Ethernet:
         machine = self._monitor.machine
         self._monitor.deliver()
         now, board = self._clock(), machine.board
+        rate = CYCLES_PER_SECOND * machine.speed
         if not board["ticking"]:
             self._time_zero = None
         elif self._time_zero is None:
-            self._time_zero, self._lag = now - board["now"] / CYCLES_PER_SECOND, 0.0
-        until = 0 if self._time_zero is None else int((now - self._time_zero) * CYCLES_PER_SECOND)
+            self._time_zero, self._lag = now - board["now"] / rate, 0.0
+        until = 0 if self._time_zero is None else int((now - self._time_zero) * rate)
         next_event = machine.run(until, _EFFORT)
         for message in filter(None, map(Message.parse, machine.take_messages())):
             self._forward(message)
@@ -145,7 +146,7 @@ class Ethernet:
             return 0.0
         if next_event == NEVER:
             return None
-        ahead = (next_event - until) / CYCLES_PER_SECOND if self._time_zero is not None else 0.0
+        ahead = (next_event - until) / rate if self._time_zero is not None else 0.0
         self._lag = max(self._lag, -ahead)
         return max(ahead, 0.0)
 
