@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import nnls
 
-from spinnhmax.backends.spinnaker import trial
+from spinnhmax.backends.spinnaker.trial import trial
 from spinnhmax.lowering.runtime.board import LEAD
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.mapping.cost import costs

@@ -23,3 +23,7 @@ class FitError(SpinnhmaxError):
     """A network does not fit, boot or keep up on a board."""
 
     exit_status = 1
+
+
+class CrashError(FitError):
+    """A core has crashed, most often for lack of memory."""

@@ -34,7 +34,7 @@ def imports(part):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom):
                 # An exported folder holds a copy of the runtime, under another name.
-                shipped = path.parent.name == "runtime"
+                shipped = path.parts[::-1].index("runtime") if "runtime" in path.parts else 0
                 assert node.level <= shipped, f"{path} has a relative import"
                 found |= {f"{node.module}.{alias.name}" for alias in node.names}
             elif isinstance(node, ast.Import):

@@ -13,7 +13,7 @@ import numpy as np
 
 from spinnhmax.backends.fast import Simulation
 from spinnhmax.backends.spinnaker import SpiNNaker, toolchain
-from spinnhmax.backends.spinnaker.provenance import SATURATED
+from spinnhmax.backends.spinnaker.faults import SATURATED
 from spinnhmax.bench import ordinary
 from spinnhmax.bench.trials import Case, joined, owner, try_cases
 from spinnhmax.errors import InputError

@@ -7,19 +7,17 @@ at its default. The functions that start a simulator run in a sandbox.
 import time
 from collections.abc import Mapping, Sequence
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from spinnhmax.backends.spinnaker import provenance, toolchain
+from spinnhmax.backends.spinnaker import toolchain
+from spinnhmax.backends.spinnaker.faults import Fault, count_faults
 from spinnhmax.lowering.runtime import player
-from spinnhmax.lowering.runtime.blueprint import Blueprint
+from spinnhmax.lowering.runtime.internals.provenance import read_counters
 from spinnhmax.mapping.boards import Board
 from spinnhmax.network import Layer, Network, Spikes
 from spinnhmax.network.fixed_point import board_units, resistance
-
-_REAL_TIME = Blueprint(layers={}, populations=(), projections=())
 
 
 def build(sim: Any, network: Network, inputs: Mapping[str, Spikes]) -> dict[str, Any]:
@@ -84,14 +82,14 @@ def on_nest(network: Network, inputs: Spikes) -> tuple[float, int]:
 
 
 def _cores(network: Network, inputs: Mapping[str, Spikes]) -> tuple[toolchain.Core, ...]:
-    return toolchain.placed_cores([(name, name) for name in network.names])
+    return toolchain.placed_cores({name: name for name in network.names})
 
 
 def on_virtual_board(network: Network, board: Board) -> tuple[toolchain.Core, ...]:
     """The cores that the script takes."""
     size = {"width": str(board.width), "height": str(board.height)}
     machine = {"version": str(board.version), "virtual_board": "True"} | size
-    sim, _ = toolchain.start({"Machine": machine}, _REAL_TIME)
+    sim = toolchain.start({"Machine": machine})
     inputs = {network.input.name: Spikes.of([0], [0], network.input.size, 1)}
     build(sim, network, inputs)
     with toolchain.fitting(board):
@@ -105,19 +103,17 @@ def on_board(
     board: Board,
     machine: Mapping[str, str],
     runs: Sequence[int],
-) -> tuple[tuple[toolchain.Core, ...], list[list[provenance.Fault]]]:
+) -> tuple[tuple[toolchain.Core, ...], list[list[Fault]]]:
     """The cores, and the faults so far after each of some consecutive runs of that many ticks.
 
     The board is configured as for our own runs, so that its counters are read.
     """
-    from spinn_front_end_common.utilities.base_database import BaseDatabase
-
-    sim, _ = toolchain.start(toolchain.settings(board, **machine), _REAL_TIME)
+    sim = toolchain.start(toolchain.settings(board, **machine))
     build(sim, network, inputs)
     faults = []
     for ticks in runs:
         with toolchain.fitting(board):
             sim.run(ticks)
-        database = Path(BaseDatabase.default_database_file())
-        faults.append(provenance.read_faults(database, _cores(network, inputs), board.monitors))
+        owners = {core.place: core.layer for core in _cores(network, inputs)}
+        faults.append(count_faults(read_counters(), owners, board.monitors))
     return _cores(network, inputs), faults

@@ -12,7 +12,7 @@ import numpy as np
 
 from spinnhmax.backends.fast import Fast, Simulation
 from spinnhmax.backends.nest import Nest
-from spinnhmax.backends.spinnaker import trial
+from spinnhmax.backends.spinnaker.trial import trial
 from spinnhmax.bench import ordinary, peers
 from spinnhmax.catalogue import from_recipe
 from spinnhmax.events import REPORT_STIMULI, gesture_dataset, object_dataset

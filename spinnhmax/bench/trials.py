@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from spinnhmax.backends.fast import Simulation
-from spinnhmax.backends.spinnaker import SpiNNaker, connected, toolchain
-from spinnhmax.backends.spinnaker.provenance import Fault
-from spinnhmax.backends.spinnaker.session import CrashError
+from spinnhmax.backends.spinnaker import SpiNNaker, toolchain
+from spinnhmax.backends.spinnaker.connection import connected
+from spinnhmax.backends.spinnaker.faults import Fault
+from spinnhmax.errors import CrashError
+from spinnhmax.lowering.lower import lower
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.mapping.plan import Plan
 from spinnhmax.network import Network, Neuron, Spikes
@@ -86,15 +88,15 @@ def _together(cases: Sequence[Case], slowdown: int) -> list[Outcome]:
     board = small if plan.cores <= small.cores - len(small.chips) else load_board("spin4")
     given = {network.names[n]: (c.spikes.tick, c.spikes.neuron) for n, c in enumerate(cases)}
     with SpiNNaker(emulate=True).located(board) as (machine, emulator):
-        with connected(toolchain.settings(board, **machine), board, network, plan) as sandbox:
-            sandbox.call("load", network.names)
+        with connected(toolchain.settings(board, **machine), board) as sandbox:
+            sandbox.call("load", lower(network, plan), network.names)
             try:
                 found, faults, _ = sandbox.call("play", cases[0].spikes.duration, given)
             except CrashError as error:
                 crash: CrashError | None = error
             else:
                 crash = None
-            layout = sandbox.call("layout")
+            layout = sandbox.call("placement")
         measured = emulator.statistics().cores
     statistics: list[dict[toolchain.Core, Any]] = [{} for _ in cases]
     for core in layout.cores:

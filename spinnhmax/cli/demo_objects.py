@@ -55,8 +55,8 @@ def run(folder: Path) -> dict[str, Any]:
 
     print("4. Mapping the network onto a virtual Spin2 board with sPyNNaker.", flush=True)
     sample = list(model.recogniser_.simulate(list(unseen[few])))
-    fit = check_fit(model.network_, load_board("spin2"), sample, "real-time", None)
-    figures = fit.figures()
+    fit = check_fit(model.network_, load_board("spin2"), sample)
+    figures = fit.verdict().figures()
     result |= {key: figures[key] for key in ("fits", "cores", "chips", "boots", "real_time")}
     said = {key: "yes" if result[key] else "no" for key in ("fits", "boots", "real_time")}
     print(
@@ -68,6 +68,6 @@ def run(folder: Path) -> dict[str, Any]:
     recordings_figure(unseen[: len(names)], titles).savefig(folder / "recordings.png")
     title = f"A synthetic {truth[0]} passes through HMAX"
     stages_figure(model.network_, sample[0], title).savefig(folder / "stages.png")
-    if fit.layout:
+    if fit.placement:
         board_figure(fit).savefig(folder / "board.png")
     return result

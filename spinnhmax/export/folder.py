@@ -10,18 +10,18 @@ import zlib
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from spinnhmax.backends import Backend
 from spinnhmax.backends.spinnaker import plan_for, toolchain
-from spinnhmax.backends.spinnaker.provenance import count_faults
+from spinnhmax.backends.spinnaker.faults import count_faults
 from spinnhmax.errors import FitError, InputError
 from spinnhmax.events import Recording
 from spinnhmax.lowering import runtime
 from spinnhmax.lowering.lower import lower
+from spinnhmax.lowering.runtime.internals.provenance import Counters
 from spinnhmax.mapping.boards import Board
 from spinnhmax.mapping.plan import Plan
 from spinnhmax.model.recogniser import Recogniser
@@ -66,11 +66,7 @@ def export(
     network = recogniser.network
     inputs = recogniser.inputs([*chain.from_iterable(recogniser.samples([r]) for r in recordings)])
     plan = plan or plan_for(network, board, inputs, convolution_cores=False)
-    if plan.cores > board.cores:
-        raise FitError(
-            f"The network needs {plan.cores} cores, and {board.name} has {board.cores}; "
-            f"`spinnhmax map` says what would fit."
-        )
+    plan.check_room(board)
     settings = toolchain.settings(board)
     job: dict[str, Any] = {
         "format": FORMAT,
@@ -178,13 +174,10 @@ class Results(Backend):
 
 def _faults(summary: dict[str, Any]) -> list[str]:
     layers = summary["layers"]
-    cores: Any = [
-        SimpleNamespace(x=x, y=y, p=p, layer=layers[label])
-        for x, y, p, label in summary["placements"]
-        if label in layers
-    ]
-    counted = {tuple(row[:3]) for row in summary["cores"]}
-    if not (cores and summary["routers"] and all((c.x, c.y, c.p) in counted for c in cores)):
+    owners = {
+        (x, y, p): layers[label] for x, y, p, label in summary["placements"] if label in layers
+    }
+    counters = Counters.of_rows(summary["cores"], summary["routers"])
+    if not (owners and counters.cores and counters.routers):
         return ["no counters, as a virtual board does"]
-    routers = [(name, value) for _, _, name, value in summary["routers"]]
-    return [str(f) for f in count_faults(summary["cores"], routers, cores, summary["reinjected"])]
+    return [str(fault) for fault in count_faults(counters, owners, summary["reinjected"])]

@@ -8,8 +8,6 @@ It needs only NumPy and PyNN, with that simulator. `spinnhmax evaluate --results
 
 import argparse
 import json
-import sqlite3
-from contextlib import closing
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -17,37 +15,24 @@ from typing import Any
 
 import numpy as np
 from runtime.blueprint import Blueprint
+from runtime.internals import provenance, simulator
 
 HERE = Path(__file__).resolve().parent
 SIMULATORS = {"nest": "nest", "spinnaker": "spiNNaker"}
 
 
-def read_counters(largest: dict[str, dict[tuple, int]]) -> None:
-    """Keep the largest value so far of each of the board's counters."""
-    from spinn_front_end_common.utilities.base_database import BaseDatabase
-
-    queries = {
-        "cores": "SELECT x, y, p, description, the_value FROM core_provenance_view",
-        "routers": "SELECT x, y, description, the_value FROM router_provenance",
-    }
-    with closing(sqlite3.connect(BaseDatabase.default_database_file())) as database:
-        for kind, query in queries.items():
-            for *key, value in database.execute(query):
-                if isinstance(value, int):
-                    largest[kind][tuple(key)] = max(value, largest[kind].get(tuple(key), 0))
-
-
-def placements() -> list[tuple[int, int, int, str]]:
-    from pacman.data import PacmanDataView
-
-    found = PacmanDataView.iterate_placemements()
-    return [(at.x, at.y, at.p, getattr(at.vertex.app_vertex, "label", "")) for at in found]
+def note_counters(summary: dict[str, Any]) -> None:
+    """Keep the largest value so far of each of the board's counters, and whose they are."""
+    cores, routers = provenance.read_counters().rows()
+    largest = provenance.Counters.of_rows(summary["cores"] + cores, summary["routers"] + routers)
+    summary["cores"], summary["routers"] = largest.rows()
+    summary["placements"] = [(*core.place, core.label) for core in provenance.placed_cores()]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("simulator", type=str.lower, choices=SIMULATORS)
-    parser.add_argument("--slowdown", type=int, help="wall-clock ms for a tick on SpiNNaker")
+    parser.add_argument("--slowdown", type=int, help="how many times slower SpiNNaker's clock is")
     options = parser.parse_args()
     job = json.loads((HERE / "job.json").read_text("utf-8"))
     blueprint = Blueprint.load(HERE / "blueprint.npz")
@@ -57,36 +42,34 @@ def main() -> None:
 
     sim = import_module(f"pyNN.{SIMULATORS[options.simulator]}")
     builder.setup(sim, blueprint)
-    if on_board:
-        from spinn_utilities.config_holder import set_config
-
-        # Set here, since a service puts its own spynnaker.cfg into the folder.
-        for section, settings in job["spynnaker"].items():
-            for name, value in settings.items():
-                set_config(section, name, value)
-    circuit = builder.Player(sim, blueprint, job["record"])
-    spikes: dict[str, Any] = {}
-    counters: dict[str, dict[tuple, int]] = {"cores": {}, "routers": {}}
-    summary = {"format": job["format"], "simulator": options.simulator, "network": job["network"]}
-    summary |= {"slowdown": blueprint.slowdown, "inputs": []}
+    if on_board:  # set here, since a service puts its own spynnaker.cfg into the folder
+        simulator.configure(job["spynnaker"])
+    player = builder.Player(sim, blueprint, job["record"])
+    arrays: dict[str, Any] = {}
+    summary = {
+        "format": job["format"],
+        "simulator": options.simulator,
+        "network": job["network"],
+        "slowdown": blueprint.slowdown,
+        "layers": blueprint.labels,
+        "reinjected": job["spynnaker"]["Machine"]["enable_reinjection"] == "True",
+        "inputs": [],
+        "cores": [],
+        "routers": [],
+    }
     try:
         with np.load(HERE / "inputs.npz") as inputs:
             for number, (digest, duration) in enumerate(job["inputs"]):
-                [found] = circuit.play([(duration, {job["source"]: inputs[str(number)]})])
+                [spikes] = player.play([(duration, {job["source"]: inputs[str(number)]})])
                 if on_board:
-                    read_counters(counters)
-                    summary["placements"] = placements()
-                spikes |= {f"{number} {layer}": np.stack(pair) for layer, pair in found.items()}
+                    note_counters(summary)
+                arrays |= {f"{number} {layer}": np.stack(pair) for layer, pair in spikes.items()}
                 summary["inputs"].append(digest)
                 print(f"Played {number + 1} of {len(job['inputs'])}", flush=True)
     finally:
         if summary["inputs"]:  # a run that is cut short keeps what it has
-            summary["layers"] = {part.label: part.layer for part in blueprint.populations}
-            for kind, values in counters.items():
-                summary[kind] = [(*key, value) for key, value in values.items()]
-            summary["reinjected"] = job["spynnaker"]["Machine"]["enable_reinjection"] == "True"
             path = HERE / f"results-{options.simulator}.npz"
-            np.savez_compressed(path, summary=np.array(json.dumps(summary)), **spikes)
+            np.savez_compressed(path, summary=np.array(json.dumps(summary)), **arrays)
             print(f"Wrote {path}")
     sim.end()
 

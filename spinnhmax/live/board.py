@@ -7,8 +7,9 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from spinnhmax.backends.spinnaker import SpiNNaker, connected, plan_for, toolchain
-from spinnhmax.backends.spinnaker.provenance import Fault
+from spinnhmax.backends.spinnaker import SpiNNaker, plan_for, toolchain
+from spinnhmax.backends.spinnaker.connection import connected
+from spinnhmax.backends.spinnaker.faults import Fault
 from spinnhmax.errors import FitError, InputError
 from spinnhmax.events import Recording, windows
 from spinnhmax.live.exchange import Exchange
@@ -18,6 +19,7 @@ from spinnhmax.live.retina import with_retina
 from spinnhmax.live.session import LiveSession
 from spinnhmax.live.sources import Replay, Source, silence
 from spinnhmax.live.ticks import Ticks
+from spinnhmax.lowering.lower import lower
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.model.recogniser import Recogniser
 
@@ -75,11 +77,7 @@ def label_on_board(
     plan = backend.plan or plan_for(
         network, board, inputs, spare_cores=spare, convolution_cores=False
     )
-    if (cores := plan.cores + spare) > board.cores:
-        raise FitError(
-            f"A live run of this network needs {cores} cores, and {board.name} has {board.cores}; "
-            f"`spinnhmax map` says what would fit."
-        )
+    plan.check_room(board, spare)
     if (fastest := encoder.tick_us / 1000 / plan.slowdown) < source.speed:
         pace = f"{board.name} needs {plan.slowdown} ms for {encoder.tick_us / 1000:g} ms of events"
         if not isinstance(source, Replay):
@@ -93,8 +91,8 @@ def label_on_board(
     layers = recogniser.readout.features.layers
     with backend.located(board) as (machine, _), Link(machine["machine_name"]) as link:
         configuration = toolchain.settings(board, **machine)
-        with connected(configuration, board, network, plan, LiveSession) as sandbox:
-            sandbox.call("build", layers, link.address, tick_us)
+        with connected(configuration, board, LiveSession) as sandbox:
+            sandbox.call("build", lower(network, plan), layers, link.address, tick_us)
             sandbox.call("start")
             exchange = None
             while not (exchange and exchange.clock >= 0):
@@ -109,7 +107,7 @@ def label_on_board(
             faults, sent = sandbox.call("stop", exchange.injected)
     if (lost := sent - link.received) > 0:
         faults.append(Fault("the way to the host", "lost datagrams", lost))
-    return BoardRun(cores, faults, exchange.idle_ticks, exchange.late_inputs)
+    return BoardRun(plan.cores + spare, faults, exchange.idle_ticks, exchange.late_inputs)
 
 
 @dataclass

@@ -1,31 +1,35 @@
 """A network that runs on a board until it is stopped. For use inside a sandbox."""
 
-import sqlite3
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
-from typing import Any
 
 import numpy as np
 
-from spinnhmax.backends.spinnaker.provenance import LOST, Fault
+from spinnhmax.backends.spinnaker.faults import LOST, MISSING, Fault
 from spinnhmax.backends.spinnaker.session import Session
 from spinnhmax.live import retina
-from spinnhmax.live.link import Keys
+from spinnhmax.live.link import Keys, ring_filling
 from spinnhmax.lowering.runtime import board as builder
+from spinnhmax.lowering.runtime.blueprint import Blueprint
+from spinnhmax.lowering.runtime.internals import populations, provenance, simulator
 
 
 class LiveSession(Session):
-    def build(self, record: Sequence[str], address: tuple[str, int], tick_us: int) -> None:
-        """Send the layers in `record` to `address`. A tick lasts `tick_us` on the wall clock."""
-        from spinnhmax.live.injector import TimedInjector
+    """Takes its input from injectors or a SPIF camera, and sends spikes on as they come."""
 
-        sim, parts = self.sim, self.blueprint.populations
-        self.simulator._data_writer.set_up_timings_and_delay(1000, tick_us / 1000, None)
+    def build(
+        self, blueprint: Blueprint, record: Sequence[str], address: tuple[str, int], tick_us: int
+    ) -> None:
+        """Send the layers in `record` to `address`. A tick lasts `tick_us` on the wall clock."""
+        from spinnhmax.lowering.runtime.internals.injector import TimedInjector
+
+        self.blueprint, sim, parts = blueprint, self.sim, blueprint.populations
+        simulator.set_clock(blueprint.tick_ms, wall_ms=tick_us / 1000)
         if parts[0].layer == retina.NAME:
-            built = retina.build(sim, self.blueprint)
+            built = retina.build(sim, blueprint)
         else:
-            built = builder.build(sim, self.blueprint, TimedInjector).populations
+            built = builder.build(sim, blueprint, lambda: TimedInjector(ring_filling())).populations
         self.populations = [
             (part, built[part.label])
             for part in parts
@@ -48,47 +52,32 @@ class LiveSession(Session):
 
     def loaded(self) -> bool:
         """Whether the board is about to run, or running. Raises whatever has ended the run."""
-        from spinn_front_end_common.data import FecDataView
-        from spinn_utilities.exceptions import SpiNNUtilsException
-
         if self.run.done():
             self.run.result()
-        with suppress(SpiNNUtilsException):
-            return bool(FecDataView.get_notification_protocol())
-        return False
+        return simulator.has_loaded()
 
     def keys(self) -> list[Keys]:
         """The injectors' cores and the recorded ones, once the board is loaded."""
-        from pacman.data import PacmanDataView
-        from spinn_front_end_common.utility_models import CommandSenderMachineVertex
-
-        routes, found = PacmanDataView.get_routing_infos(), []
+        cores = []
         for part, population in self.populations:
-            vertex: Any = population._vertex
-            for core in vertex.splitter.get_out_going_vertices("SPIKE"):
-                if (route := routes.get_single_info_from(core)) is None:
-                    continue  # an input from which no synapse starts
-                at = PacmanDataView.get_placement_of_vertex(core)
-                neurons = part.neurons.ravel()[core.vertex_slice.get_raster_ids()]
-                keys = route.key + (np.arange(len(neurons)) << vertex.n_colour_bits)
-                real = neurons >= 0
-                found.append(Keys(part.layer, (at.x, at.y, at.p), keys[real], neurons[real]))
-        for at in PacmanDataView.iterate_placements_by_vertex_type(CommandSenderMachineVertex):
-            # The core that starts SPIF tells the time, as an injector would.
-            found.append(Keys(retina.NAME, (at.x, at.y, at.p), *np.zeros((2, 0), int)))
-        return found
+            for place, cells, keys in populations.spike_keys(population):
+                neurons = part.neurons.ravel()[cells]
+                cores.append(Keys(part.layer, place, keys[neurons >= 0], neurons[neurons >= 0]))
+        # The core that starts SPIF tells the time, as an injector would.
+        none = np.zeros(0, int)
+        return cores + [Keys(retina.NAME, at, none, none) for at in populations.command_senders()]
 
     def stop(self, injected: int) -> tuple[list[Fault], int]:
         """End the run: its faults, given the spikes sent to it, and the datagrams that it sent."""
-        from spinn_front_end_common.utilities.base_database import BaseDatabase
-
         self.sim.external_devices.request_stop()
         self.run.result()
-        with closing(sqlite3.connect(BaseDatabase.default_database_file())) as database:
-            query = "SELECT description, SUM(the_value) FROM core_provenance_view GROUP BY 1"
-            totals = dict(database.execute(query))
+        totals: Counter[str] = Counter()
+        for values in provenance.read_counters().cores.values():
+            totals.update(values)
         faults = [
-            Fault("the injectors", LOST, abs(injected - totals.get("Send_multicast_packets", 0))),
+            Fault("the injectors", LOST, abs(injected - totals["Send_multicast_packets"])),
             Fault("the live output", LOST, totals["lost_packets_without_payload"]),
         ]
+        if "messages_sent_to_host" not in totals:
+            faults.append(Fault("the live output", MISSING, 1))
         return [f for f in faults if f.count] + self.faults(), totals["messages_sent_to_host"]

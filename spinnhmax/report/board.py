@@ -17,7 +17,7 @@ def board_text(fit: Fit) -> str:
     """A letter for each core in use, a dot for each free one, and north at the top."""
     letters = {name: _LETTERS[n % len(_LETTERS)] for n, name in enumerate(fit.estimate.layers)}
     used = dict.fromkeys(fit.board.chips, "")
-    for core in fit.layout.cores if fit.layout else ():
+    for core in fit.placement.cores if fit.placement else ():
         used[core.x, core.y] += letters[core.layer]
     cells = {chip: used[chip].ljust(cores, ".") for chip, cores in fit.board.chips.items()}
     right, top = (max(chip[axis] for chip in fit.chips) for axis in (0, 1))
@@ -48,7 +48,7 @@ def board_figure(fit: Fit) -> "Figure":
         patches.append(Rectangle(corner, 0.88, 0.88 * height, linewidth=0, **style))  # type: ignore[arg-type]
 
     taken = dict.fromkeys(board.chips, 0)
-    for core in fit.layout.cores if fit.layout else ():
+    for core in fit.placement.cores if fit.placement else ():
         chip, colour = (core.x, core.y), colours[core.layer]
         load = (
             1

@@ -40,7 +40,7 @@ def report_page(
 
     `examples` are recordings to draw, each short enough for the network to take whole.
     """
-    figures = fit.figures()
+    figures = fit.verdict().figures()
     labelled = summary["accuracy"] is not None
     return render(
         "page.html",

@@ -1,156 +1,177 @@
-"""Whether a network fits a board, boots there and keeps real time."""
+"""From a network and a board to a verdict: plan, have sPyNNaker place it, and perhaps emulate."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from os import PathLike
 
 import numpy as np
 
-from spinnhmax.backends.spinnaker.toolchain import Core, Layout
-from spinnhmax.backends.spinnaker.virtual import place
-from spinnhmax.errors import FitError
-from spinnhmax.mapping.boards import Board, Chip
-from spinnhmax.mapping.cost import costs
+from spinnhmax.backends.fast import Fast
+from spinnhmax.backends.spinnaker.toolchain import Core, Placement
+from spinnhmax.backends.spinnaker.virtual import Refusal, place
+from spinnhmax.mapping.boards import Board, Chip, load_board
 from spinnhmax.mapping.cost.estimate import Estimate
 from spinnhmax.mapping.planner import Packing, assess
 from spinnhmax.network import Activity, Network, Spikes
 from spinnhmax.parallel.sandbox import Sandbox
-from spinnhmax.verdict import power
+from spinnhmax.verdict import power, verification
 from spinnhmax.verdict.remedies import remedies
-
-_VERIFIED_RECORDINGS = 3
-_SILENT_TICKS = 5
+from spinnhmax.verdict.verdict import ChipUse, Power, Verdict
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """The cost model's estimate and the toolchain's layout; with no layout, `refusal` says why."""
+    """The cost model's estimate and the toolchain's placement; with none, `refusal` says why."""
 
     network: Network
     board: Board
     sample: Sequence[Activity]
     estimate: Estimate
-    layout: Layout | None
-    refusal: str | None
+    placement: Placement | None = None
+    refusal: str | None = None
 
     def tile(self, core: Core) -> int:
         """The number that the estimate's arrays give to a core's tile."""
-        return self.estimate.demands.each[core.part].tiles.start + core.first // math.prod(
-            self.estimate.demands.parts[core.part].per_core
-        )
+        demands = self.estimate.demands
+        share = math.prod(demands.parts[core.part].per_core)
+        return demands.each[core.part].tiles.start + core.first // share
 
     @cached_property
-    def chips(self) -> dict[Chip, dict[str, Any]]:
-        """Each chip in use. Its packets are those that its cores send or receive."""
-        demands, timed, found = self.estimate.demands, self.estimate.timing, {}
+    def chips(self) -> dict[Chip, ChipUse]:
+        """Each chip in use."""
+        if self.placement is None:
+            return {}
+        demands, timed, chips = self.estimate.demands, self.estimate.timing, {}
         held = np.bincount(demands.sender, minlength=demands.count)
-        cores = self.layout.cores if self.layout else ()
-        for chip in sorted({(core.x, core.y) for core in cores}):
-            own = [core for core in cores if (core.x, core.y) == chip]
+        for x, y in sorted({(core.x, core.y) for core in self.placement.cores}):
+            own = [core for core in self.placement.cores if (core.x, core.y) == (x, y)]
             tiles = [self.tile(core) for core in own]
             passing = demands.hears[:, tiles].any(1) | np.isin(range(demands.count), tiles)
             packets = None if timed is None else timed.fired @ passing.astype(np.float32)
-            found[chip] = {
-                "cores": len(own),
-                "neurons": sum(int(held[self.tile(c)]) for c in own if c.role == "neurons"),
-                "sdram": sum(core.sdram for core in own),
-                "routes": self.layout and self.layout.routes.get(chip, 0),
-                "mean_packets": None if packets is None else float(packets.mean()),
-                "peak_packets": None if packets is None else int(packets.max()),
-            }
-        return found
+            chips[x, y] = ChipUse(
+                x=x,
+                y=y,
+                cores=len(own),
+                neurons=sum(int(held[self.tile(core)]) for core in own if core.role == "neurons"),
+                sdram=sum(core.sdram for core in own),
+                routes=self.placement.routes.get((x, y), 0),
+                mean_packets=None if packets is None else float(packets.mean()),
+                peak_packets=None if packets is None else int(packets.max()),
+            )
+        return chips
 
-    def figures(self) -> dict[str, Any]:
-        """Everything as JSON data. Loads are shares of a 1 ms tick, and packets are a tick."""
-        found, plan, fits = self.estimate, self.estimate.plan, self.layout is not None
-        cores = self.layout.cores if self.layout else ()
-        work = power.working_watts(found, sum(c["mean_packets"] or 0 for c in self.chips.values()))
-        watts = power.idle_watts(self.board) + work
-        ticks = [activity[self.network.input.name].duration for activity in self.sample]
-        seconds = float(np.mean(ticks)) * plan.slowdown / 1000 if ticks and fits else None
-        return {
-            "board": self.board.name,
-            "fits": fits,
-            "boots": fits and found.boots,
-            "real_time": None if found.timing is None else fits and found.real_time,
-            "slowdown": found.slowdown if fits else None,
-            "cores": plan.cores,
-            "board_cores": self.board.cores,
-            "cores_over": max(0, plan.cores - self.board.cores),
-            "chips": len(self.chips) or math.ceil(plan.cores / max(self.board.chips.values())),
-            "neurons": found.demands.wiring.network.size,
-            "off_board": self.network.names[1 : self.network.names.index(plan.parts[0].layer) + 1],
-            "sample": len(self.sample),
-            "layers": {
-                name: vars(layer)
-                | {"sdram": sum(c.sdram for c in cores if c.layer == name) if fits else None}
-                for name, layer in found.layers.items()
-            },
-            "by_chip": [{"x": x, "y": y} | chip for (x, y), chip in self.chips.items()],
-            "watts": watts if fits else None,
-            "chip_watts": len(self.chips) * power.IDLE_CHIP_W + work if fits else None,
-            "joules": seconds and watts * seconds,
-            "refusal": self.refusal,
-            "remedies": [] if fits else remedies(found, self.board),
-        }
-
-    def verify(self) -> dict[str, Any]:
-        """Run the plan on the emulated board, on the sample's busiest recordings or silent."""
-        from spinnhmax.backends.spinnaker import trial
-
-        source, timed = self.network.input, self.estimate.timing
-        chosen = []
-        if timed is not None:
-            ends = np.cumsum([activity[source.name].duration for activity in self.sample])
-            busiest = dict.fromkeys(np.searchsorted(ends, timed.worst_ticks, "right").tolist())
-            chosen = [self.sample[number] for number in busiest][:_VERIFIED_RECORDINGS]
-        inputs = [activity[source.name] for activity in chosen]
-        silence = Spikes.of([], [], source.size, _SILENT_TICKS)
-        result = trial(self.network, self.estimate.plan, self.board, inputs or [silence])
-        differences = sum(
-            spikes.differences(expected[name])
-            for expected, activity in zip(chosen, result.activities, strict=False)
-            for name, spikes in activity.items()
+    def verdict(self, verify: bool = False) -> Verdict:
+        """The verdict. With `verify`, a plan that fits is run on the emulated board first."""
+        if self.placement is None:
+            return self._refused()
+        estimate, sdram = self.estimate, dict.fromkeys(self.estimate.layers, 0)
+        for core in self.placement.cores:
+            sdram[core.layer] += core.sdram
+        verdict = replace(
+            self._planned(),
+            fits=True,
+            boots=estimate.boots,
+            real_time=estimate.real_time,
+            slowdown=estimate.slowdown,
+            clock_ms=estimate.slowdown and estimate.clock_ms,
+            chips=len(self.chips),
+            sdram=sdram,
+            by_chip=list(self.chips.values()),
+            power=self._power(),
         )
-        layers: dict[str, dict[str, Any]] = {}
-        for core, measured in result.statistics.items():
-            if measured.free_dtcm is not None:
-                layer = layers.setdefault(core.layer, {"dtcm": 0, "load": 0.0})
-                layer["dtcm"] = max(layer["dtcm"], costs.DTCM_BYTES - measured.free_dtcm)
-                # A core also pauses on its last tick, at leisure.
-                busiest_tick = measured.cycles[:-1].max(initial=0)
-                layer["load"] = max(layer["load"], float(busiest_tick) / costs.TICK_CYCLES)
-        return {
-            "confirmed": not (result.crash or result.faults or differences),
-            "crash": result.crash,
-            "faults": [str(fault) for fault in result.faults],
-            "recordings": len(chosen),
-            "spike_differences": differences,
-            "layers": layers,
-        }
+        if not verify:
+            return verdict
+        checked = verification.verify(self.network, estimate, self.board, self.sample)
+        verdict = replace(verdict, boots=not checked.crash, verified=checked)
+        if self.sample and not checked.confirmed:
+            return replace(verdict, real_time=False, slowdown=None, clock_ms=None)
+        return verdict
+
+    def _planned(self) -> Verdict:
+        """What is known of a plan that has not been placed."""
+        network, plan = self.network, self.estimate.plan
+        on_host = plan.host_layers(network)
+        return Verdict(
+            board=self.board.name,
+            fits=False,
+            boots=False,
+            real_time=False if self.sample else None,
+            slowdown=None,
+            wall_ms=self.estimate.wall_ms,
+            clock_ms=None,
+            cores=plan.cores,
+            board_cores=self.board.cores,
+            chips=math.ceil(plan.cores / max(self.board.chips.values())),
+            neurons=sum(layer.size for layer in network.layers if layer.name not in on_host),
+            off_board=[name for name in on_host if network[name].neuron],
+            sample=len(self.sample),
+            layers=self.estimate.layers,
+        )
+
+    def _refused(self) -> Verdict:
+        ways = remedies(self.estimate, self.board)
+        return replace(self._planned(), refusal=self.refusal, remedies=ways)
+
+    def _power(self) -> Power:
+        packets = sum(chip.mean_packets or 0 for chip in self.chips.values())
+        work = power.working_watts(self.estimate, packets)
+        watts = power.idle_watts(self.board) + work
+        ticks = verification.durations(self.sample)
+        return Power(
+            watts=watts,
+            chip_watts=len(self.chips) * power.IDLE_CHIP_W + work,
+            joules=watts * float(np.mean(ticks)) * self.estimate.clock_ms / 1000 if ticks else None,
+        )
 
 
 def check_fit(
     network: Network,
     board: Board,
     sample: Sequence[Activity] = (),
+    *,
     pack: Packing = "real-time",
     first: str | None = None,
+    wall_ms: float | None = None,
     sandbox: Sandbox | None = None,
 ) -> Fit:
-    """Plan a network as `plan_network` does, and have sPyNNaker place and route it.
+    """Plan a network as `assess` does, and have sPyNNaker place and route it.
 
     A `sandbox` that was started earlier has already imported the toolchain.
     """
-    found = assess(network, board, sample, pack=pack, first=first)
-    if (over := found.plan.cores - board.cores) > 0:
-        refusal = (
-            f"it needs {found.plan.cores} cores, {over} more than {board.name}'s {board.cores}"
-        )
-        return Fit(network, board, sample, found, None, refusal)
-    try:
-        return Fit(network, board, sample, found, place(network, found.plan, board, sandbox), None)
-    except FitError as error:
-        return Fit(network, board, sample, found, None, str(error).rpartition("would. ")[2])
+    estimate = assess(network, board, sample, pack=pack, first=first, wall_ms=wall_ms)
+    fit = Fit(network, board, sample, estimate, refusal=estimate.plan.shortage(board))
+    if fit.refusal:
+        return fit
+    placed = place(network, estimate.plan, board, sandbox)
+    if isinstance(placed, Refusal):
+        return replace(fit, refusal=f"sPyNNaker reports: {placed.reason}")
+    return replace(fit, placement=placed)
+
+
+def judge(
+    network: Network,
+    board: str | PathLike[str] | Board = "spin2",
+    inputs: Sequence[Spikes] = (),
+    *,
+    verify: bool = False,
+    pack: Packing = "real-time",
+    first: str | None = None,
+    wall_ms: float | None = None,
+) -> Verdict:
+    """Whether a network fits a board, boots there, and keeps time on some typical inputs.
+
+    The inputs are those of `Backend.run`. With `verify`, the busiest of them are also run on the
+    emulated board. `wall_ms` is what a tick may take on the wall clock, by default the network's
+    own tick. `pack` and `first` are those of `assess`.
+
+    >>> from spinnhmax.network import Layer, Neuron, Sparse
+    >>> layers = Layer("input", (1, 1, 8)), Layer("cells", (1, 1, 20_000), Neuron(tau_m=10))
+    >>> network = Network(layers, (Sparse.of("input", "cells", np.eye(8, 20_000)),))
+    >>> judge(network, "spin2").refusal
+    "the network needs 80 cores, 12 more than spin2's 68"
+    """
+    sample = list(Fast().run(network, inputs, network.names)) if inputs else []
+    fit = check_fit(network, load_board(board), sample, pack=pack, first=first, wall_ms=wall_ms)
+    return fit.verdict(verify)

@@ -10,13 +10,14 @@ from random_networks import grids, noise, random_network
 
 from spinnhmax.backends import spinnaker
 from spinnhmax.backends.fast import Fast
-from spinnhmax.backends.spinnaker import SpiNNaker, provenance, trial
+from spinnhmax.backends.spinnaker import SpiNNaker, connection, faults
 from spinnhmax.backends.spinnaker.cures import cured
-from spinnhmax.backends.spinnaker.provenance import Fault
-from spinnhmax.backends.spinnaker.toolchain import Core
+from spinnhmax.backends.spinnaker.faults import Fault
+from spinnhmax.backends.spinnaker.trial import trial
 from spinnhmax.emulator import EmulatedBoard
 from spinnhmax.errors import BackendError, FitError, InputError
 from spinnhmax.lowering.lower import flat_plan
+from spinnhmax.lowering.runtime.internals.provenance import Counters
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.mapping.plan import Plan
 from spinnhmax.network import Convolution, Layer, Network, Neuron, Spikes
@@ -92,35 +93,47 @@ def test_a_convolution_core_s_overload_is_seen_though_no_counter_shows_it():
     result = trial(network, plan, load_board("spin2"), [spikes])
     [expected] = Fast().run(network, [spikes], ["s1"])
     assert result.activities[0]["s1"].differences(expected["s1"]) > 0
-    assert [fault[:2] for fault in result.faults] == [("s1", provenance.LATE)]
-    assert result.statistics[result.layout.cores[-1]].packets_received == len(spikes)
+    assert [fault[:2] for fault in result.faults] == [("s1", faults.LATE)]
+    assert result.statistics[result.placement.cores[-1]].packets_received == len(spikes)
 
 
 def test_counters_are_summed_by_layer():
-    cores = [Core(0, 0, p, 0, "s1", "neurons", 0, 1, 0) for p in (1, 2)]
-    counters = [
+    owners = {(0, 0, 1): "s1", (0, 0, 2): "s1"}
+    cores = [
         (0, 0, 1, "Times_synaptic_weights_have_saturated", 3),
         (0, 0, 2, "Times_synaptic_weights_have_saturated", 4),
         (0, 0, 1, "Max_backgrounds_queued", 1),
         (0, 0, 1, "Total_pre_synaptic_events", 99),
     ]
-    routers = [("RunDropped_Multicast_Packets", 5), ("RunMissed_For_Reinjection", 2)]
+    routers = [
+        (0, 0, "RunDropped_Multicast_Packets", 5),
+        (0, 0, "RunMissed_For_Reinjection", 2),
+        (0, 0, "RunDumped_from_a_processor", 1),  # which the monitor has resent
+    ]
     for reinjected, dropped in (False, 5), (True, 2):
-        assert provenance.count_faults(counters, routers, cores, reinjected) == [
-            Fault("s1", provenance.SATURATED, 7),
-            Fault("routers", provenance.DROPPED, dropped),
+        assert faults.count_faults(Counters.of_rows(cores, routers), owners, reinjected) == [
+            Fault("s1", faults.SATURATED, 7),
+            Fault("routers", faults.DROPPED, dropped),
         ]
+
+
+def test_a_core_or_router_without_counters_is_a_fault():
+    counters = Counters.of_rows([(0, 0, 1, "Late_packets", 0)], [(0, 0, "Routing_entries", 3)])
+    assert faults.count_faults(counters, {(0, 0, 1): "input", (0, 0, 2): "s1"}, False) == [
+        Fault("s1", faults.MISSING, 1),
+        Fault("routers", faults.MISSING, 1),
+    ]
 
 
 def test_dropped_packets_bring_reinjection_and_saturation_has_no_cure():
     plan, board = flat_plan(SMALL), load_board("spin2")
-    dropped = Fault("routers", provenance.DROPPED, 1)
+    dropped = Fault("routers", faults.DROPPED, 1)
     assert cured(plan, board, [dropped])[1].cores == 63
-    assert cured(plan, board, [dropped, Fault("layer0", provenance.SATURATED, 1)])[2] == []
+    assert cured(plan, board, [dropped, Fault("layer0", faults.SATURATED, 1)])[2] == []
 
 
 def test_a_silent_board_is_given_up(monkeypatch):
-    monkeypatch.setattr(spinnaker, "_CONNECT_S", 2)
+    monkeypatch.setattr(connection, "_CONNECT_S", 2)
     address = "127.0.0.201"
     with ExitStack() as stack:
         for port in 17893, 54321:  # commands, and booting

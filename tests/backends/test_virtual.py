@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from random_networks import random_network, random_plan
 
-from spinnhmax.backends.spinnaker.virtual import place
-from spinnhmax.errors import FitError
+from spinnhmax.backends.spinnaker.virtual import Refusal, place
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.mapping.plan import Part, Plan
 from spinnhmax.network import Layer, Network
@@ -32,20 +31,20 @@ def damaged(tmp_path):
 def test_dead_parts_are_avoided(damaged):
     network = random_network(2)
     plan = random_plan(network, 2)
-    layout = place(network, plan, damaged)
-    places = {(core.x, core.y, core.p) for core in layout.cores}
+    placement = place(network, plan, damaged)
+    places = {(core.x, core.y, core.p) for core in placement.cores}
     assert len(places) == plan.cores and not places & damaged.down_cores
-    assert {at[:2] for at in places} <= set(damaged.chips) >= set(layout.routes)
+    assert {at[:2] for at in places} <= set(damaged.chips) >= set(placement.routes)
     for number, part in enumerate(plan.parts):
-        held = [c.neurons for c in layout.cores if c.part == number and c.role != "synapses"]
+        held = [c.neurons for c in placement.cores if c.part == number and c.role != "synapses"]
         assert sum(held) == part.neurons.size
 
 
 def test_one_core_too_many_does_not_fit(damaged):
     size = damaged.cores + 1
     plan = Plan((Part("input", np.arange(size), (1,)),))
-    with pytest.raises(FitError, match="which has 39 cores"):
-        place(Network((Layer("input", (1, size, 1)),)), plan, damaged)
+    outcome = place(Network((Layer("input", (1, size, 1)),)), plan, damaged)
+    assert isinstance(outcome, Refusal) and outcome.reason
 
 
 def test_the_toolchain_stays_out_of_the_user_s_way(tmp_path):

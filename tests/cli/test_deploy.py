@@ -7,7 +7,7 @@ import pytest
 from samples import objects
 from trained import command, save_dataset, small_hmax
 
-from spinnhmax.backends import spinnaker
+from spinnhmax.backends.spinnaker import connection
 from spinnhmax.emulator import EmulatedBoard
 
 
@@ -30,7 +30,7 @@ def test_deploy_gives_the_labels_of_evaluate(files, capsys, request):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a timer signal")
 def test_ctrl_c_stops_the_board_and_keeps_the_results_so_far(files, capsys, monkeypatch):
-    play, played = spinnaker._play, []
+    play, played = connection.play, []
 
     def interrupt_the_second(sandbox, network, plan, spikes, record):
         if played:  # a run of minutes, interrupted while the cores tick
@@ -39,7 +39,7 @@ def test_ctrl_c_stops_the_board_and_keeps_the_results_so_far(files, capsys, monk
         played.append(spikes)
         return play(sandbox, network, plan, spikes, record)
 
-    monkeypatch.setattr(spinnaker, "_play", interrupt_the_second)
+    monkeypatch.setattr(connection, "play", interrupt_the_second)
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
         with EmulatedBoard(version=2) as board:

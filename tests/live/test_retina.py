@@ -41,8 +41,8 @@ def test_it_maps_on_a_virtual_spin4_with_each_pixel_wired_to_its_input():
     blueprint = lower(network, plan_for(network, SPIN4, inputs, spare_cores=3))
     settings = toolchain.settings(SPIN4, virtual_board=True, width=8, height=8, machine_name="None")
     with Sandbox(toolchain.LIBRARY) as sandbox:
-        sandbox.create(VirtualSession, settings, SPIN4, blueprint)
-        sandbox.call("build", model.readout.features.layers, ("127.0.0.1", 17895), 1000)
+        sandbox.create(VirtualSession, settings, SPIN4)
+        sandbox.call("build", blueprint, model.readout.features.layers, ("127.0.0.1", 17895), 1000)
         wiring = sandbox.call("wiring")
     assert {(key, neuron) for key, neuron, _ in wiring} == {
         (y << 7 | x << 1 | p, ((y - 1) * 2 // 3 * 32 + (x - 7) * 2 // 3) * 2 + p)

@@ -5,16 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from spinnhmax.backends.fast import Simulation
-from spinnhmax.backends.spinnaker import connected, toolchain
+from spinnhmax.backends.spinnaker import toolchain
+from spinnhmax.backends.spinnaker.connection import connected
 from spinnhmax.backends.spinnaker.session import Session
+from spinnhmax.lowering.lower import lower
 from spinnhmax.lowering.runtime.board import LEAD
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.network.fixed_point import ONE
 
 
 class VoltageSession(Session):
-    def voltages(self, duration, inputs):
-        self.load(list(self.blueprint.layers))
+    def voltages(self, blueprint, duration, inputs):
+        self.load(blueprint, list(blueprint.layers))
         for _, population in self.player.neurons:
             population.record("v")
         self.play(duration, inputs)
@@ -31,9 +33,9 @@ def on_board(backend, network, spikes):
     board = load_board(backend.board)
     with backend.located(board) as (machine, _):
         settings = toolchain.settings(board, **machine)
-        with connected(settings, board, network, backend.plan, VoltageSession) as sandbox:
+        with connected(settings, board, VoltageSession) as sandbox:
             inputs = {"input": (spikes.tick, spikes.neuron)}
-            found = sandbox.call("voltages", spikes.duration, inputs)
+            found = sandbox.call("voltages", lower(network, backend.plan), spikes.duration, inputs)
     return {name: np.rint(values * ONE).astype(int) for name, values in found.items()}
 
 

@@ -5,35 +5,24 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from spinnhmax.backends.base import Backend
-from spinnhmax.backends.fast import Fast, Simulation
-from spinnhmax.backends.spinnaker import toolchain
+from spinnhmax.backends.fast import Fast
+from spinnhmax.backends.spinnaker import connection, toolchain
 from spinnhmax.backends.spinnaker.cures import cured
-from spinnhmax.backends.spinnaker.provenance import Fault
-from spinnhmax.backends.spinnaker.session import CrashError, Session, unreachable
-from spinnhmax.errors import BackendError, FitError, InputError
-from spinnhmax.lowering.lower import check_input, host_layers, lower
+from spinnhmax.backends.spinnaker.faults import Fault
+from spinnhmax.errors import FitError, InputError
+from spinnhmax.lowering.lower import lower
 from spinnhmax.mapping.boards import Board, check_spalloc_url, load_board
 from spinnhmax.mapping.plan import Plan
 from spinnhmax.mapping.planner import plan_network
 from spinnhmax.network import Activity, Network, Spikes
-from spinnhmax.parallel.sandbox import Sandbox
 
-_CONNECT_S = 20
-_GRACE_S = 15
 _SAMPLE = 200
-_DEAD = ("down_chips", "down_cores", "down_links")
-_NO_POWER_CONTROL = {
-    "bmp_names": "None",
-    **dict.fromkeys(("auto_detect_bmp", "reset_machine_on_startup", "turn_off_machine"), "False"),
-}
-"""A file may describe a physical board's power switch, which an emulated run must leave alone."""
 
 
 @dataclass
@@ -69,20 +58,18 @@ class SpiNNaker(Backend):
         sampled = _spread(len(inputs))
         with self.located(board) as (machine, _):
             while done < len(inputs):
-                if plan.cores > board.cores:
-                    raise FitError(
-                        f"the network needs {plan.cores} cores and {board.name} has {board.cores}; "
-                        f"`spinnhmax map` says what would fit"
-                    )
+                plan.check_room(board)
                 configuration = toolchain.settings(board, **machine)
-                with connected(configuration, board, network, plan) as sandbox:
-                    sandbox.call("load", record)
+                with connection.connected(configuration, board) as sandbox:
+                    sandbox.call("load", lower(network, plan), record)
                     while done < len(inputs):
-                        found, faults, seconds = _play(sandbox, network, plan, inputs[done], record)
+                        activity, faults, seconds = connection.play(
+                            sandbox, network, plan, inputs[done], record
+                        )
                         if faults:
                             break
                         self.run_s, done = self.run_s + seconds, done + 1
-                        yield found
+                        yield activity
                     else:
                         return
                 if self.cure and not self.plan and done not in sampled:
@@ -114,8 +101,7 @@ class SpiNNaker(Backend):
                 raise InputError("the board's host must be a plain name or address, with no port")
             # sPyNNaker takes this one address for a request to ignore all errors.
             return {"machine_name": "localhost" if host == "127.0.0.1" else host}
-        if len(board.ethernet_chips) > 1:
-            raise InputError(f"{board.name} is several boards, and the emulator is one; use spin5")
+        connection.check_emulable(board)
         return {}
 
     @contextmanager
@@ -123,15 +109,9 @@ class SpiNNaker(Backend):
         """As `address`, with the emulator started and given too if it is the board."""
         if address := self.address(board):
             yield address, None
-            return
-        from spinnhmax.emulator import EmulatedBoard, EmulatorError
-
-        dead: dict[str, Any] = {name: sorted(getattr(board, name)) for name in _DEAD}
-        try:
-            with EmulatedBoard(version=board.version, **dead) as emulator:
-                yield _NO_POWER_CONTROL | emulator.settings["Machine"], emulator
-        except EmulatorError as error:
-            raise BackendError(str(error)) from None
+        else:
+            with connection.emulated(board) as located:
+                yield located
 
     def _tell(self, faults: list[Fault], steps: list[str]) -> None:
         """Say how a run with faults is repeated, or fail if it is not."""
@@ -142,28 +122,6 @@ class SpiNNaker(Backend):
             raise FitError(f"{report}, so that run's result was discarded; {way_out}")
         self.cures.append(f"{report}; running again with {' and '.join(steps)}")
         self.notify(self.cures[-1])
-
-
-@contextmanager
-def connected(
-    configuration: toolchain.Settings,
-    board: Board,
-    network: Network,
-    plan: Plan,
-    session: type[Session] = Session,
-) -> Iterator[Sandbox]:
-    """A sandbox that holds a session with the board, which is freed on the way out."""
-    with Sandbox(toolchain.LIBRARY, _GRACE_S) as sandbox:
-        sandbox.create(session, configuration, board, lower(network, plan))
-        host = configuration["Machine"].get("machine_name")
-        # spalloc has a queue, and a board that is switched on from here takes its time.
-        waits = not host or configuration["Machine"].get("bmp_names", "None") != "None"
-        try:
-            sandbox.call("connect", timeout_s=None if waits else _CONNECT_S)
-        except TimeoutError:
-            sandbox.grace_s = 0
-            raise BackendError(unreachable(str(host))) from None
-        yield sandbox
 
 
 def plan_for(network: Network, board: Board, inputs: Sequence[Spikes], **options: Any) -> Plan:
@@ -179,58 +137,3 @@ def _spread(count: int) -> list[int]:
 
 def _activities(network: Network, inputs: Sequence[Spikes], chosen: list[int]) -> list[Activity]:
     return list(Fast().run(network, [inputs[at] for at in chosen], network.names))
-
-
-def _play(
-    sandbox: Sandbox, network: Network, plan: Plan, spikes: Spikes, record: Sequence[str]
-) -> tuple[Activity, list[Fault], float]:
-    """Run one recording: the host's layers with `fast`, and the others on the board."""
-    on_host, activity = (
-        host_layers(network, plan),
-        {network.input.name: check_input(network, spikes)},
-    )
-    if len(on_host) > 1:
-        activity = Simulation(_front(network, on_host[-1])).advance(spikes).activity(on_host)
-    given = {name: (found.tick, found.neuron) for name, found in activity.items()}
-    found, faults, seconds = sandbox.call("play", spikes.duration, given)
-    for name, (ticks, neurons) in found.items():
-        activity[name] = Spikes.of(ticks, neurons, network[name].size, spikes.duration)
-    return {name: activity[name] for name in record}, faults, seconds
-
-
-@lru_cache(maxsize=1)
-def _front(network: Network, last: str) -> Network:
-    return network.between(network.input.name, last)
-
-
-@dataclass(frozen=True)
-class Trial:
-    """What became of a plan on the emulated board. After a crash there are no activities."""
-
-    layout: toolchain.Layout
-    statistics: dict[toolchain.Core, Any]
-    chips: dict[tuple[int, int], Any]
-    faults: list[Fault]
-    crash: str | None
-    activities: list[Activity]
-
-
-def trial(network: Network, plan: Plan, board: Board, inputs: Sequence[Spikes]) -> Trial:
-    """Run a plan on the emulated board as it is, recording every layer, whatever goes wrong."""
-    crash, activities = None, []
-    faults: list[Fault] = []
-    with SpiNNaker(emulate=True).located(board) as (machine, emulator):
-        with connected(toolchain.settings(board, **machine), board, network, plan) as sandbox:
-            sandbox.call("load", network.names)
-            try:
-                for spikes in inputs:
-                    found, latest, _ = _play(sandbox, network, plan, spikes, network.names)
-                    faults = latest or faults
-                    activities.append(found)
-            except CrashError as error:
-                crash, activities = str(error), []
-            layout = sandbox.call("layout")
-        measured = emulator.statistics()
-    places = {core: (core.x, core.y, core.p) for core in layout.cores}
-    statistics = {core: measured.cores[at] for core, at in places.items() if at in measured.cores}
-    return Trial(layout, statistics, measured.chips, faults, crash, activities)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from spinnhmax.backends.spinnaker.provenance import DROPPED, LATE, LOST, OVERRUN, SATURATED, Fault
+from spinnhmax.backends.spinnaker.faults import DROPPED, LATE, LOST, OVERRUN, SATURATED, Fault
 from spinnhmax.mapping.boards import Board
 from spinnhmax.mapping.plan import Plan
 

@@ -1,184 +1,164 @@
-"""One load of a blueprint onto a board. For use inside a sandbox."""
+"""One connection to a board, and one load of a blueprint. For use inside a sandbox."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
-from pathlib import Path
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from spinnhmax.backends.spinnaker import provenance, toolchain
-from spinnhmax.errors import BackendError, FitError
+from spinnhmax.backends.spinnaker import toolchain
+from spinnhmax.backends.spinnaker.faults import LATE, Fault, count_faults, describe_crash
+from spinnhmax.errors import BackendError, CrashError
 from spinnhmax.lowering.runtime import board as builder
 from spinnhmax.lowering.runtime.blueprint import Blueprint
+from spinnhmax.lowering.runtime.internals import machine, populations, provenance, simulator
 from spinnhmax.lowering.runtime.player import Layers
 from spinnhmax.mapping.boards import Board
 
-_PACKETS = "packets-per-timestep"
+_CORES_A_CHIP = 18
 
 
-class CrashError(FitError):
-    """A core has crashed."""
+class Played(NamedTuple):
+    """One recording's spikes, the faults since the load, and the seconds that the board ran."""
+
+    spikes: Layers
+    faults: list[Fault]
+    seconds: float
 
 
 class Session:
     """Connects to a board, plays recordings on it and frees it."""
 
-    def __init__(
-        self, configuration: toolchain.Settings, board: Board, blueprint: Blueprint
-    ) -> None:
-        self.board, self.blueprint = board, blueprint
-        boards = len(board.ethernet_chips)
-        self.sim, self.simulator = toolchain.start(
-            configuration, blueprint, n_boards_required=boards
-        )
-        machine = configuration["Machine"]
-        self.place = machine.get("machine_name") or machine["spalloc_server"]
+    blueprint: Blueprint
+
+    def __init__(self, configuration: toolchain.Settings, board: Board) -> None:
+        self.board = board
+        self.sim = toolchain.start(configuration, n_boards_required=len(board.ethernet_chips))
+        self.host = configuration["Machine"].get("machine_name")
+        self.address = self.host or configuration["Machine"]["spalloc_server"]
+        self._crash = ""
+        simulator.on_failure(self._examine)
 
     def connect(self) -> None:
-        """Boot the board if need be, and check that it is the one that was planned for."""
-        from spinn_front_end_common.data import FecDataView
-
+        """Boot the board if need be, and check that it is of the kind that was planned for."""
         try:
-            transceiver = self.simulator._get_transceiver()
-        except Exception as error:
+            machine.connect()
+        except machine.BoardError as error:
             raise BackendError(self._refusal(error)) from None
-        if job := FecDataView.get_spalloc_job():
-            # The toolchain would store the session's cookie in its files, for its Java tools.
-            type(job).get_session_credentials_for_db = lambda _: {}  # type: ignore[assignment]
-            return
-        size = transceiver._get_machine_dimensions()
-        if (size.width, size.height) != (self.board.width, self.board.height):
+        if self.host and (size := machine.size()) != (self.board.width, self.board.height):
             raise BackendError(
-                f"the board at {self.place} spans {size.width} x {size.height} chips, and "
+                f"the board at {self.host} spans {size[0]} x {size[1]} chips, and "
                 f"{self.board.name} describes {self.board.width} x {self.board.height}; "
                 f"choose the --board that matches"
             )
 
-    def _refusal(self, error: Exception) -> str:
-        if "://" not in self.place:
-            return unreachable(self.place)
+    def _refusal(self, error: machine.BoardError) -> str:
+        if not self.host:
+            return (
+                f"the spalloc server {self.address} gave no boards; check the URL, and "
+                f"SPALLOC_USER and SPALLOC_PASSWORD or OIDC_BEARER_TOKEN in the environment. "
+                f"{error}"
+            )
+        if isinstance(error, machine.SilenceError):
+            return unreachable(self.host)
         return (
-            f"the spalloc server {self.place} gave no boards; check the URL, and SPALLOC_USER and "
-            f"SPALLOC_PASSWORD or OIDC_BEARER_TOKEN in the environment. "
-            f"{type(error).__name__}: {str(error).split(' with a ')[0][:300]}"
+            f"the board at {self.host} cannot be used as it is; reset it, and check its board "
+            f"file. sPyNNaker reports: {error}"
         )
 
-    def load(self, record: Sequence[str]) -> None:
-        self.player = builder.Player(self.sim, self.blueprint, record)
+    def working_board(self) -> Board:
+        """The board without the chips and cores that turn out to be dead."""
+        board = self.board
+        if len(board.ethernet_chips) > 1:  # a server may lend them in another arrangement
+            return board
+        with self.running():
+            working = machine.working_cores()
+        dead_cores = {
+            (*chip, core)
+            for chip, cores in working.items()
+            for core in set(range(1, _CORES_A_CHIP)) - set(cores)
+        }
+        smaller = replace(
+            board,
+            name=f"the board at {self.address}",
+            down_chips=board.down_chips | (board.chips.keys() - working.keys()),
+            down_cores=board.down_cores | dead_cores,
+        )
+        return smaller if smaller.cores < board.cores else board
+
+    def load(self, blueprint: Blueprint, record: Sequence[str]) -> None:
+        """Build the network. The toolchain maps and loads it for the first recording."""
+        self.blueprint = blueprint
+        builder.set_clock(blueprint)
+        self.player = builder.Player(self.sim, blueprint, record)
         self._convolving = [pair for pair in self.player.neurons if pair[0].convolution]
         for _, population in self._convolving:
-            # The firmware writes these to the channel that sPyNNaker keeps for rewiring.
-            recorder = population._vertex.synapse_recorder
-            kinds = {_PACKETS: recorder.PACKETS_TYPE}
-            recorder.__init__([], {}, [], population.size, [_PACKETS], kinds, [], {})
-            population.record(_PACKETS)
-        self._start_cores = self.simulator._execute_runtime_update
-        self.simulator._execute_dsg_region_reloader = lambda: None
-        self.simulator._execute_runtime_update = self._restore_and_start
+            populations.record_packets(population)
+        as_loaded = cache(populations.read_neurons)
+        simulator.restart_with(lambda: populations.write(as_loaded()))
 
-    def _restore_and_start(self, sync_steps: int) -> None:
-        """Before a recording, write back the neurons' first state. sPyNNaker would encode it anew,
-        which takes ten times as long as a recording."""
-        writer = self.simulator._data_writer
-        if writer.get_first_machine_time_step() == 0:  # not just a pause in a long recording
-            for block in self._first_state:
-                writer.write_memory(*block)
-        self._start_cores(sync_steps)
-
-    @cached_property
-    def _first_state(self) -> list[tuple[int, int, int, bytes]]:
-        """The chip, address and contents of each core's neuron parameters, as they were loaded."""
-        from spinn_front_end_common.utilities import helpful_functions
-
-        writer, blocks = self.simulator._data_writer, []
-        for at in writer.iterate_placemements():
-            if regions := getattr(at.vertex, "_neuron_regions", None):
-                count = at.vertex.vertex_slice.n_atoms
-                size = at.vertex.app_vertex.get_sdram_usage_for_neuron_params(count)
-                start = helpful_functions.locate_memory_region_for_placement(
-                    at, regions.neuron_params
-                )
-                blocks.append(
-                    (at.x, at.y, start, bytes(writer.read_memory(at.x, at.y, start, size)))
-                )
-        return blocks
-
-    def play(self, duration: int, inputs: Layers) -> tuple[Layers, list, float]:
-        """The recorded spikes, the faults since the load, and the seconds that the board ran."""
+    def play(self, duration: int, inputs: Layers) -> Played:
         self.player.run_s = 0
         with self.running():
-            [found] = self.player.play([(duration, inputs)])
-        return found, self.faults() + self._strays(inputs), self.player.run_s
+            [spikes] = self.player.play([(duration, inputs)])
+        return Played(spikes, self.faults() + self._strays(inputs), self.player.run_s)
 
-    def _strays(self, inputs: Layers) -> list[provenance.Fault]:
+    def _strays(self, inputs: Layers) -> list[Fault]:
         """Spikes that reached a convolution core on another tick than they were sent on.
 
         Such a core puts off its next tick until its queue is empty, and no counter shows that.
         """
         strays: Counter[str] = Counter()
         for part, population in self._convolving:
-            # Row t has the packets of the tick before.
-            received = population.spinnaker_get_data(_PACKETS, as_matrix=True)
-            balance = received[builder.LEAD + 1 :].astype(int)
-            cores = list(population._vertex.machine_vertices)
+            balance = populations.packets(population)[builder.LEAD + 1 :]
             for source, origin in self.player.sources:
                 ticks, neurons = inputs[source.layer]
-                routes = population._vertex.splitter.get_source_specific_in_coming_vertices
-                for core, senders in routes(origin._vertex, "SPIKE"):
-                    heard = [index for s in senders for index in s.vertex_slice.get_raster_ids()]
-                    sent = ticks[np.isin(neurons, source.neurons.ravel()[heard])]
-                    balance[:, cores.index(core)] -= np.bincount(sent, minlength=len(balance))
+                for core, cells in populations.routed_cells(origin, population):
+                    sent = ticks[np.isin(neurons, source.neurons.ravel()[cells])]
+                    balance[:, core] -= np.bincount(sent, minlength=len(balance))
             strays[part.layer] += int(np.maximum(-balance, 0).sum())
-        return [provenance.Fault(name, provenance.LATE, n) for name, n in strays.items() if n]
+        return [Fault(name, LATE, count) for name, count in strays.items() if count]
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """Turn what goes wrong in a run into an error that names its cause."""
-        from spinnman.exceptions import SpinnmanException
-
-        crashes: list[str] = []
-
-        def examine(_: Exception) -> None:  # the toolchain calls this, then stops the application
-            with suppress(SpinnmanException):
-                transceiver = self.simulator._data_writer.get_transceiver()
-                cores = toolchain.placed_cores(toolchain.labels(self.blueprint))
-                crashes.append(provenance.describe_crash(transceiver, cores))
-
-        self.simulator._recover_from_error = examine
         try:
-            with toolchain.fitting(self.board):
+            with machine.talking(), toolchain.fitting(self.board):
                 yield
-        except SpinnmanException as error:
-            if any(crashes):
-                raise CrashError(max(crashes)) from None
-            reason = " ".join(str(error).split()).split(" Stack trace")[0][:300]
+        except machine.BoardError as error:
+            if self._crash:
+                raise CrashError(self._crash) from None
             raise BackendError(
-                f"the board at {self.place} failed during the run; check its power and cable, and "
-                f"that nobody else is using it. sPyNNaker reports: {reason}"
+                f"the board at {self.address} failed during the run; check its power and cable, "
+                f"and that nobody else is using it. sPyNNaker reports: {error}"
             ) from None
 
-    def faults(self) -> list[provenance.Fault]:
-        from spinn_front_end_common.utilities.base_database import BaseDatabase
+    def _examine(self) -> None:
+        layers = self.blueprint.labels
+        cores = [
+            core._replace(label=layers[core.label])
+            for core in provenance.placed_cores()
+            if core.label in layers and core.role != "other"
+        ]
+        with suppress(machine.BoardError), machine.talking():
+            self._crash = describe_crash(cores)
 
-        database = Path(BaseDatabase.default_database_file())
-        for earlier in set(database.parent.glob("data*.sqlite3")) - {database}:  # one a reset
-            earlier.unlink()
-        cores = toolchain.placed_cores(toolchain.labels(self.blueprint))
-        return provenance.read_faults(database, cores, self.board.monitors)
+    def faults(self) -> list[Fault]:
+        """What the counters show after a run."""
+        provenance.forget_earlier_runs()
+        owners = {core.place: core.layer for core in toolchain.placed_cores(self.blueprint.labels)}
+        return count_faults(provenance.read_counters(), owners, self.board.monitors)
 
-    def layout(self) -> toolchain.Layout:
-        routes = toolchain.count_routes(self.simulator._data_writer.get_uncompressed())
-        return toolchain.Layout(toolchain.placed_cores(toolchain.labels(self.blueprint)), routes)
+    def placement(self) -> toolchain.Placement:
+        cores = toolchain.placed_cores(self.blueprint.labels)
+        return toolchain.Placement(cores, simulator.routes())
 
     def close(self) -> None:
-        """Stop the application, and give back what spalloc lent, whatever state the run is in."""
-        writer = self.simulator._data_writer
-        with suppress(Exception):
-            if writer.has_transceiver():
-                writer.get_transceiver().stop_application(writer.get_app_id())
-        self.simulator._close_allocation_controller()
+        """Free the board, whatever state the run is in."""
+        machine.release()
 
 
 def unreachable(host: str) -> str:

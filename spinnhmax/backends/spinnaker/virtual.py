@@ -1,41 +1,47 @@
 """sPyNNaker's partitioner, placer and router on a virtual board, without the memory images."""
 
 from contextlib import nullcontext
+from typing import NamedTuple
 
 from spinnhmax.backends.spinnaker import toolchain
-from spinnhmax.backends.spinnaker.toolchain import Layout
+from spinnhmax.backends.spinnaker.toolchain import Placement
 from spinnhmax.lowering.lower import lower
 from spinnhmax.lowering.runtime import board as builder
 from spinnhmax.lowering.runtime.blueprint import Blueprint
+from spinnhmax.lowering.runtime.internals import simulator
 from spinnhmax.mapping.boards import Board
 from spinnhmax.mapping.plan import Plan
 from spinnhmax.network import Network
 from spinnhmax.parallel.sandbox import Sandbox
 
 
-def place(network: Network, plan: Plan, board: Board, sandbox: Sandbox | None = None) -> Layout:
-    """Where a plan's cores go when every layer is recorded. Raises FitError if they cannot.
+class Refusal(NamedTuple):
+    """Why the toolchain cannot place or route a plan, in its own words."""
+
+    reason: str
+
+
+def place(
+    network: Network, plan: Plan, board: Board, sandbox: Sandbox | None = None
+) -> Placement | Refusal:
+    """Where a plan's cores go when every layer is recorded, or why they cannot.
 
     A fresh `sandbox` for `toolchain.LIBRARY`, entered earlier, saves the wait for its import.
     """
     with nullcontext(sandbox) if sandbox else Sandbox(toolchain.LIBRARY) as entered:
-        layout: Layout = entered.call(_map, lower(network, plan), board)
-        return layout
+        outcome: Placement | Refusal = entered.call(_map, lower(network, plan), board)
+        return outcome
 
 
-def _map(blueprint: Blueprint, board: Board) -> Layout:
-    size = {"width": board.width, "height": board.height}
-    sim, simulator = toolchain.start(
-        toolchain.settings(board, virtual_board=True, **size), blueprint
+def _map(blueprint: Blueprint, board: Board) -> Placement | Refusal:
+    sim = toolchain.start(
+        toolchain.settings(board, virtual_board=True, width=board.width, height=board.height)
     )
-    with toolchain.fitting(board):
-        builder.Player(sim, blueprint, list(blueprint.layers))
-        # The steps of run(), up to the point at which it would generate data.
-        simulator._data_writer.start_run()
-        ticks, milliseconds = simulator._calc_run_time(1)
-        simulator._do_mapping(milliseconds, ticks)
-        simulator._execute_pre_compression(True)
-        tables = simulator._execute_pair_compressor()
-    return Layout(
-        toolchain.placed_cores(toolchain.labels(blueprint)), toolchain.count_routes(tables)
-    )
+    builder.set_clock(blueprint)
+    try:
+        with simulator.mapping():
+            builder.Player(sim, blueprint, list(blueprint.layers))
+            routes = simulator.map_only()
+    except simulator.MappingError as error:
+        return Refusal(str(error))
+    return Placement(toolchain.placed_cores(blueprint.labels), routes)

@@ -131,12 +131,19 @@ class Blueprint:
         layers: the size of each of the network's layers, by name and in order.
         populations: one for each part of the plan; projections refer to them by their place here.
         slowdown: how many times longer a tick takes on a board than it stands for.
+        tick_ms: what a tick stands for.
     """
 
     layers: dict[str, int]
     populations: tuple[Population, ...]
     projections: tuple[Projection, ...]
-    slowdown: int = 1
+    slowdown: float = 1
+    tick_ms: float = 1.0
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """Each population's layer, by its label and in order."""
+        return {part.label: part.layer for part in self.populations}
 
     def save(self, path: Path) -> None:
         """Write an .npz file, in which a JSON description names the arrays."""

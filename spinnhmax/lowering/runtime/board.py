@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from . import internals
 from .blueprint import Blueprint, Kernel, Population, Projection
+from .internals import populations, simulator
 from .player import BasePlayer, Circuit, Layers, cell_type, spike_trains
 
 LEAD = 1
@@ -15,8 +15,14 @@ LEAD = 1
 
 def setup(sim: Any, blueprint: Blueprint, **settings: Any) -> None:
     """Start a simulation with the clock that the blueprint needs."""
-    sim.setup(timestep=1.0, time_scale_factor=blueprint.slowdown, **settings)
-    internals.start_sources_with_the_tick()
+    sim.setup(timestep=blueprint.tick_ms, **settings)
+    set_clock(blueprint)
+    populations.start_sources_with_the_tick()
+
+
+def set_clock(blueprint: Blueprint) -> None:
+    """Give the blueprint's clock to a simulation that has been started, and is still empty."""
+    simulator.set_clock(blueprint.tick_ms, wall_ms=blueprint.tick_ms * blueprint.slowdown)
 
 
 def build(sim: Any, blueprint: Blueprint, source: Callable[[], Any] | None = None) -> Circuit:
@@ -35,6 +41,8 @@ def build(sim: Any, blueprint: Blueprint, source: Callable[[], Any] | None = Non
 
 
 def _population(sim: Any, part: Population, source: Callable[[], Any]) -> Any:
+    from .internals.synapses import Grid
+
     settings: dict[str, Any] = {"neurons_per_core": part.per_core[::-1]}
     initial_values = {}
     if part.cells is not None:
@@ -52,20 +60,22 @@ def _population(sim: Any, part: Population, source: Callable[[], Any]) -> Any:
         label=part.label,
         initial_values=initial_values,
         additional_parameters=settings,
-        structure=internals.grid(*part.neurons.shape) if part.neurons.ndim == 2 else None,
+        structure=Grid(*part.neurons.shape) if part.neurons.ndim == 2 else None,
     )
 
 
 def _synapses(sim: Any, link: Projection, parts: Sequence[Population]) -> tuple[Any, Any]:
     """A projection's connector and synapse type."""
+    from .internals.synapses import AnyShapeKernel, Rows, Static
+
     pre, post = parts[link.pre], parts[link.post]
     assert post.cells is not None
     if isinstance(link, Kernel):
         flipped = link.weights[::-1, ::-1] * post.cells.step
-        connector = internals.kernel_connector(flipped, padding=link.padding[::-1])
+        connector = AnyShapeKernel(flipped, padding=link.padding[::-1])
         return connector, sim.Convolution(delay=float(link.delay))
-    connector = internals.list_connector(link, pre, post, weight_step=post.cells.step, tick_ms=1.0)
-    return connector, internals.static_synapse(delay=float(link.delays.max()))
+    connector = Rows(link, pre, post, weight_step=post.cells.step, tick_ms=1.0)
+    return connector, Static(delay=float(link.delays.max()))
 
 
 class Player(BasePlayer):
@@ -87,13 +97,13 @@ class Player(BasePlayer):
             # A core's send buffer is sized once, for its busiest tick, and a recording that
             # outgrows it is cut short. So every source also fires just after the run has ended.
             trains = spike_trains(part, *inputs[part.layer])
-            internals.set_spike_ticks(population, [np.append(t + LEAD, ticks) for t in trains])
+            populations.set_spike_ticks(population, [np.append(t + LEAD, ticks) for t in trains])
 
     def _play(self, duration: int, inputs: Layers) -> Layers:
         if self.sim.get_current_time():
             self.sim.reset()
             for _, population in self.neurons:
-                internals.clear_handovers(population)
+                populations.clear_handovers(population)
         # A reset does not empty a convolution core's delay buffers, so let them run dry.
         delays = (link.delay for link in self.blueprint.projections if isinstance(link, Kernel))
         ticks = LEAD + duration + max(delays, default=0)
@@ -108,7 +118,7 @@ class Player(BasePlayer):
 
     def _check_unbroken(self, ticks: int) -> None:
         """sPyNNaker pauses a run that outgrows the memory, and only plain cores resume right."""
-        most = internals.longest_unbroken_run()
+        most = simulator.longest_unbroken_run()
         if ticks > most and any(part.synapse_cores or part.convolution for part, _ in self.neurons):
             raise ValueError(
                 f"a recording takes {ticks} ticks, and the board's memory holds {most}; "

@@ -1,0 +1,93 @@
+"""The caller's side of a session: where the board is, and recordings played on it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from spinnhmax.backends.fast import Simulation
+from spinnhmax.backends.spinnaker import toolchain
+from spinnhmax.backends.spinnaker.faults import Fault
+from spinnhmax.backends.spinnaker.session import Session, unreachable
+from spinnhmax.errors import BackendError, InputError
+from spinnhmax.lowering.lower import check_input
+from spinnhmax.mapping.boards import Board
+from spinnhmax.mapping.plan import Plan
+from spinnhmax.network import Activity, Network, Spikes
+from spinnhmax.parallel.sandbox import Sandbox
+
+if TYPE_CHECKING:
+    from spinnhmax.emulator import EmulatedBoard
+
+_CONNECT_S = 60
+"""The toolchain tries three times to boot a board, and a cold boot takes about 10 s."""
+_GRACE_S = 15
+_DEAD = ("down_chips", "down_cores", "down_links")
+_NO_POWER_CONTROL = {
+    "bmp_names": "None",
+    "auto_detect_bmp": "False",
+    "reset_machine_on_startup": "False",
+    "turn_off_machine": "False",
+}
+"""A file may describe a physical board's power switch, which an emulated run must leave alone."""
+
+
+def check_emulable(board: Board) -> None:
+    if len(board.ethernet_chips) > 1:
+        raise InputError(f"{board.name} is several boards, and the emulator is one; use spin5")
+
+
+@contextmanager
+def emulated(board: Board) -> Iterator[tuple[dict[str, str], "EmulatedBoard"]]:
+    """The [Machine] options that lead to an emulation of the board, and the emulator."""
+    from spinnhmax.emulator import EmulatedBoard, EmulatorError
+
+    check_emulable(board)
+    dead: dict[str, Any] = {name: sorted(getattr(board, name)) for name in _DEAD}
+    try:
+        with EmulatedBoard(version=board.version, **dead) as emulator:
+            yield _NO_POWER_CONTROL | emulator.settings["Machine"], emulator
+    except EmulatorError as error:
+        raise BackendError(str(error)) from None
+
+
+@contextmanager
+def connected(
+    configuration: toolchain.Settings, board: Board, session: type[Session] = Session
+) -> Iterator[Sandbox]:
+    """A sandbox that holds a session with the board, which is freed on the way out."""
+    machine = configuration["Machine"]
+    host = machine.get("machine_name")
+    has_switch = machine.get("bmp_names", "None") != "None" or (
+        machine.get("auto_detect_bmp", "False").lower() == "true"
+    )
+    # spalloc has a queue, and a board that is switched on from here takes its time.
+    timeout_s = _CONNECT_S if host and not has_switch else None
+    with Sandbox(toolchain.LIBRARY, _GRACE_S) as sandbox:
+        sandbox.create(session, configuration, board)
+        try:
+            sandbox.call("connect", timeout_s=timeout_s)
+        except TimeoutError:
+            sandbox.grace_s = 0
+            raise BackendError(unreachable(str(host))) from None
+        yield sandbox
+
+
+def play(
+    sandbox: Sandbox, network: Network, plan: Plan, spikes: Spikes, record: Sequence[str]
+) -> tuple[Activity, list[Fault], float]:
+    """Run one recording: the host's layers with `fast`, and the others on the board."""
+    on_host = plan.host_layers(network)
+    activity = {network.input.name: check_input(network, spikes)}
+    if len(on_host) > 1:
+        activity = Simulation(_front(network, on_host[-1])).advance(spikes).activity(on_host)
+    given = {name: (own.tick, own.neuron) for name, own in activity.items()}
+    played = sandbox.call("play", spikes.duration, given)
+    for name, (ticks, neurons) in played.spikes.items():
+        activity[name] = Spikes.of(ticks, neurons, network[name].size, spikes.duration)
+    return {name: activity[name] for name in record}, played.faults, played.seconds
+
+
+@lru_cache(maxsize=1)
+def _front(network: Network, last: str) -> Network:
+    return network.between(network.input.name, last)

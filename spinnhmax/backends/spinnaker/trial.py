@@ -1,0 +1,53 @@
+"""A plan on the emulated board just as it is, with all that the emulator can measure of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from spinnhmax.backends.spinnaker import toolchain
+from spinnhmax.backends.spinnaker.connection import connected, emulated, play
+from spinnhmax.backends.spinnaker.faults import Fault
+from spinnhmax.errors import CrashError
+from spinnhmax.lowering.lower import lower
+from spinnhmax.mapping.boards import Board, Chip
+from spinnhmax.mapping.plan import Plan
+from spinnhmax.network import Activity, Network, Spikes
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What became of a plan on the emulated board.
+
+    Attributes:
+        statistics, chips: the emulator's measurements for each core and each chip.
+        crash: what a crashed core said. After a crash there are no `activities`.
+    """
+
+    placement: toolchain.Placement
+    statistics: dict[toolchain.Core, Any]
+    chips: dict[Chip, Any]
+    faults: list[Fault]
+    crash: str | None
+    activities: list[Activity]
+
+
+def trial(network: Network, plan: Plan, board: Board, inputs: Sequence[Spikes]) -> Trial:
+    """Run a plan on the emulated board, recording every layer and curing nothing."""
+    crash, activities = None, []
+    faults: list[Fault] = []
+    with emulated(board) as (machine, emulator):
+        with connected(toolchain.settings(board, **machine), board) as sandbox:
+            sandbox.call("load", lower(network, plan), network.names)
+            try:
+                for stimulus in inputs:
+                    activity, latest, _ = play(sandbox, network, plan, stimulus, network.names)
+                    faults = latest or faults
+                    activities.append(activity)
+            except CrashError as error:
+                crash, activities = str(error), []
+            placement = sandbox.call("placement")
+        measured = emulator.statistics()
+    statistics = {
+        core: measured.cores[core.place] for core in placement.cores if core.place in measured.cores
+    }
+    return Trial(placement, statistics, measured.chips, faults, crash, activities)

@@ -1,0 +1,14 @@
+"""The one adapter for sPyNNaker: all that goes beyond its PyNN interface, each with its reason.
+
+    names         the private names in use, and ways to replace a name that cannot fail silently
+    simulator     its configuration, clock and steps
+    machine       connecting to a board, and freeing it
+    populations   spike sources, recording, routing keys, and the state that a reset leaves behind
+    synapses      connectors that are quicker than the stock ones, or right where those are not
+    injector      a spike injector that keeps time
+    provenance    where the cores are, and what they report
+
+`synapses` and `injector` subclass sPyNNaker's classes, so importing them imports it. The others
+import it when they are called. Nothing else in spinnhmax imports its packages, so that a new
+release needs changes here alone.
+"""

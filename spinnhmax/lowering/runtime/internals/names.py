@@ -1,0 +1,53 @@
+"""The private names that the adapter relies on, and safe ways to replace a name."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+RELEASE = "7.4.1"
+"""The release of sPyNNaker that the adapter, and the firmware's twin, are written for."""
+
+PRIVATE = {
+    "spynnaker.pyNN": ("__simulator",),
+    "spynnaker.pyNN.spinnaker:SpiNNaker": (
+        "_calc_run_time",
+        "_close_allocation_controller",
+        "_data_writer",
+        "_do_mapping",
+        "_execute_dsg_region_reloader",
+        "_execute_pair_compressor",
+        "_execute_pre_compression",
+        "_execute_runtime_update",
+        "_get_known_machine",
+        "_get_transceiver",
+        "_recover_from_error",
+        "_run",
+    ),
+    "spynnaker.pyNN.models.populations:Population": ("_vertex",),
+    "spynnaker.pyNN.models.neuron:PopulationMachineVertex": ("_neuron_regions",),
+    "spinn_front_end_common.utility_models:ReverseIpTagMultiCastSource": ("_eieio_params",),
+    "spinn_front_end_common.utility_models:ReverseIPTagMulticastSourceMachineVertex": (
+        "_Regions",
+        "_n_vertices",
+        "_reserve_regions",
+        "_send_buffer_size",
+        "_send_buffer_times",
+        "_write_configuration",
+    ),
+    "spinnman.messages.scp.abstract_messages:BMPOKResponse": ("__abstractmethods__",),
+    "spinnman.transceiver.base_transceiver:BaseTransceiver": ("_get_machine_dimensions",),
+}
+"""By "module" or "module:class". The tests look each one up, and refuse any that is not listed."""
+
+Method = TypeVar("Method")
+
+
+def assign(owner: Any, name: str, value: Any) -> None:
+    """Replace an attribute. Were it renamed, a plain assignment would add one that is not used."""
+    if not hasattr(owner, name):
+        raise AttributeError(f"{owner!r} has no {name}; this needs sPyNNaker {RELEASE}")
+    setattr(owner, name, value)
+
+
+def overrides(original: object) -> Callable[[Method], Method]:
+    """Mark a method as replacing `original`. Naming that one fails if it has been renamed."""
+    return lambda method: method

@@ -1,0 +1,128 @@
+"""What PyNN's populations do not offer, or do not do right once they are on a board."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .names import assign
+from .provenance import Place
+
+_PACKETS = "packets-per-timestep"
+_SPIKES = "SPIKE"
+
+
+class Block(NamedTuple):
+    """Some of a chip's SDRAM."""
+
+    x: int
+    y: int
+    address: int
+    contents: bytes
+
+
+def start_sources_with_the_tick() -> None:
+    """Sources start later in the tick with every core and load, by a share of this count."""
+    from spinn_front_end_common.utility_models import ReverseIPTagMulticastSourceMachineVertex
+
+    assign(ReverseIPTagMulticastSourceMachineVertex, "_n_vertices", math.inf)
+
+
+def set_spike_ticks(population: Any, trains: Sequence[np.ndarray]) -> None:
+    """Give each cell of a spike array its ticks. `set()` fails on a loaded population."""
+    times = np.empty(len(trains), object)
+    for at, train in enumerate(trains):
+        times[at] = train
+    assign(population._vertex, "send_buffer_times", times)
+
+
+def read_neurons() -> list[Block]:
+    """Each core's neuron parameters and state, to which it writes back whenever it stops."""
+    from spinn_front_end_common.utilities.helpful_functions import (
+        locate_memory_region_for_placement,
+    )
+    from spynnaker.pyNN.data import SpynnakerDataView as View
+    from spynnaker.pyNN.models.neuron.population_machine_neurons import PopulationMachineNeurons
+
+    blocks = []
+    for at in View.iterate_placements_by_vertex_type(PopulationMachineNeurons):
+        core: Any = at.vertex
+        size = core.app_vertex.get_sdram_usage_for_neuron_params(core.vertex_slice.n_atoms)
+        address = locate_memory_region_for_placement(at, core._neuron_regions.neuron_params)
+        blocks.append(
+            Block(at.x, at.y, address, bytes(View.read_memory(at.x, at.y, address, size)))
+        )
+    return blocks
+
+
+def write(blocks: Sequence[Block]) -> None:
+    from spynnaker.pyNN.data import SpynnakerDataView as View
+
+    for block in blocks:
+        View.write_memory(block.x, block.y, block.address, block.contents)
+
+
+def clear_handovers(population: Any) -> None:
+    """Erase the input that synapse cores left for their neurons' next tick, as a reset does not."""
+    from spynnaker.pyNN.data import SpynnakerDataView as View
+
+    for shared in population._vertex.splitter.get_internal_sdram_partitions():
+        at = View.get_placement_of_vertex(next(iter(shared.pre_vertices)))
+        zeros = bytes(shared.total_sdram_requirements())
+        View.write_memory(at.x, at.y, shared.sdram_base_address, zeros)
+
+
+def record_packets(population: Any) -> None:
+    """Have convolution cores record how many packets reach them on each tick.
+
+    Their firmware writes that to the channel which the toolchain keeps for rewiring.
+    """
+    recorder = population._vertex.synapse_recorder
+    recorder.__init__(
+        allowed_variables=[],
+        data_types={},
+        bitfield_variables=[],
+        n_neurons=population.size,
+        per_timestep_variables=[_PACKETS],
+        per_timestep_datatypes={_PACKETS: recorder.PACKETS_TYPE},
+        events_per_core_variables=[],
+        events_per_core_datatypes={},
+    )
+    population.record(_PACKETS)
+
+
+def packets(population: Any) -> np.ndarray:
+    """What `record_packets` asked for, shape (ticks, cores). Row t has those of the tick before."""
+    received: np.ndarray = population.spinnaker_get_data(_PACKETS, as_matrix=True)
+    return received.astype(int)
+
+
+def routed_cells(source: Any, target: Any) -> Iterator[tuple[int, np.ndarray]]:
+    """The number of each core of `target` that hears `source`, and which of its cells."""
+    cores = list(target._vertex.machine_vertices)
+    routes = target._vertex.splitter.get_source_specific_in_coming_vertices(source._vertex, _SPIKES)
+    for core, senders in routes:
+        cells = [cell for sender in senders for cell in sender.vertex_slice.get_raster_ids()]
+        yield cores.index(core), np.array(cells, int)
+
+
+def spike_keys(population: Any) -> Iterator[tuple[Place, np.ndarray, np.ndarray]]:
+    """Each core whose spikes go anywhere: its place, its cells, and their routing keys."""
+    from spynnaker.pyNN.data import SpynnakerDataView as View
+
+    vertex, routes = population._vertex, View.get_routing_infos()
+    for core in vertex.splitter.get_out_going_vertices(_SPIKES):
+        if route := routes.get_single_info_from(core):
+            at, cells = View.get_placement_of_vertex(core), core.vertex_slice.get_raster_ids()
+            keys = route.key + (np.arange(len(cells)) << vertex.n_colour_bits)
+            yield (at.x, at.y, at.p), np.asarray(cells), keys
+
+
+def command_senders() -> list[Place]:
+    """The cores that the toolchain adds to start and stop devices."""
+    from spinn_front_end_common.utility_models import CommandSenderMachineVertex
+    from spynnaker.pyNN.data import SpynnakerDataView as View
+
+    senders = View.iterate_placements_by_vertex_type(CommandSenderMachineVertex)
+    return [(at.x, at.y, at.p) for at in senders]

@@ -1,0 +1,101 @@
+"""The last word on a plan: a run on the emulated board."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from spinnhmax.backends.spinnaker.faults import Fault
+from spinnhmax.backends.spinnaker.trial import Trial, trial
+from spinnhmax.mapping.boards import Board
+from spinnhmax.mapping.cost import costs
+from spinnhmax.mapping.cost.estimate import Estimate
+from spinnhmax.network import Activity, Network, Spikes
+
+_RECORDINGS = 3
+_SILENT_TICKS = 5
+
+
+@dataclass(frozen=True)
+class Measured:
+    """The bytes of DTCM in use on a layer's fullest core, and the ms of its busiest tick."""
+
+    dtcm: int
+    load: float
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What the emulated board made of a plan, on a sample's busiest `recordings` or in silence."""
+
+    crash: str | None
+    faults: list[Fault]
+    recordings: int
+    spike_differences: int  # from `fast`
+    layers: dict[str, Measured]
+
+    @property
+    def confirmed(self) -> bool:
+        """Whether every core ran, and gave the spikes of `fast` on time."""
+        return not (self.crash or self.faults or self.spike_differences)
+
+    def describe(self, clock_ms: float) -> str:
+        """Half a sentence. `clock_ms` is what a tick took."""
+        if not self.confirmed:
+            seen = self.crash or "; ".join(map(str, self.faults))
+            return f"not confirmed; {seen or 'the spikes differ from those of fast'}"
+        if not self.recordings:
+            return "every core boots"
+        peak = max(layer.load for layer in self.layers.values()) / clock_ms
+        return (
+            f"every core boots, and the {self.recordings} busiest recordings lose no spike; "
+            f"the peak load is {peak:.0%}"
+        )
+
+
+def verify(
+    network: Network, estimate: Estimate, board: Board, sample: Sequence[Activity]
+) -> Verification:
+    """Run an estimate's plan, on the recordings of its sample that hold the busiest ticks."""
+    chosen, source = _busiest(estimate, sample), network.input
+    inputs = [activity[source.name] for activity in chosen]
+    silence = Spikes.of([], [], source.size, _SILENT_TICKS)
+    outcome = trial(network, estimate.plan, board, inputs or [silence])
+    differences = sum(
+        spikes.differences(expected[name])
+        for expected, activity in zip(chosen, outcome.activities, strict=False)
+        for name, spikes in activity.items()
+    )
+    return Verification(
+        crash=outcome.crash,
+        faults=outcome.faults,
+        recordings=len(chosen),
+        spike_differences=differences,
+        layers=_by_layer(outcome),
+    )
+
+
+def durations(sample: Sequence[Activity]) -> list[int]:
+    """The ticks of each recording."""
+    return [next(iter(activity.values())).duration for activity in sample]
+
+
+def _busiest(estimate: Estimate, sample: Sequence[Activity]) -> list[Activity]:
+    if estimate.timing is None:
+        return []
+    numbers = np.searchsorted(np.cumsum(durations(sample)), estimate.timing.worst_ticks, "right")
+    return [sample[number] for number in dict.fromkeys(numbers.tolist())][:_RECORDINGS]
+
+
+def _by_layer(outcome: Trial) -> dict[str, Measured]:
+    layers: dict[str, Measured] = {}
+    for core, measured in outcome.statistics.items():
+        if measured.free_dtcm is not None:
+            so_far = layers.get(core.layer, Measured(dtcm=0, load=0.0))
+            # A core also pauses on its last tick, at leisure.
+            busiest_tick = float(measured.cycles[:-1].max(initial=0))
+            layers[core.layer] = Measured(
+                dtcm=max(so_far.dtcm, costs.DTCM_BYTES - measured.free_dtcm),
+                load=max(so_far.load, busiest_tick / costs.TICK_CYCLES),
+            )
+    return layers
