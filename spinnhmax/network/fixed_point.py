@@ -1,84 +1,175 @@
-"""The numbers that SpiNNaker's firmware works with, for each layer of a network.
+"""A layer's weights as the firmware's 16-bit integers.
 
-State is s16.15 and synaptic decay factors are u0.32. A weight is a 16-bit integer that counts
-2 ** shift units of state. The shift is the smallest at which a neuron's synapses, all firing on
-one tick, stay within 15 bits: so no sum ever saturates, however the layer is spread over cores.
+A weight counts 2 ** shift units of state, and a core adds up each tick's weights in 16 bits, of
+which 15 are used so that synapse cores can be added together. A coarse scale loses weak weights,
+and a fine one can overflow. The scale is the finest at which `Layer.peak` fits. Without a peak it
+leaves room for all synapses at once, unless that would harm the weights; then it is as fine as
+they need, and `fast` finds out whether what really arrives overflows it.
 """
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import cast
+from functools import cached_property
 
 import numpy as np
 
 from spinnhmax.errors import InputError
-from spinnhmax.network.connections import Connection
-from spinnhmax.network.layers import Neuron
+from spinnhmax.network import firmware, rounding
+from spinnhmax.network.connections import Connection, Sparse
+from spinnhmax.network.firmware import CONDUCTANCE_BITS, ONE, fixed
+from spinnhmax.network.layers import Layer
 from spinnhmax.network.network import Network
+from spinnhmax.network.neurons import Neuron
+from spinnhmax.network.routes import LARGEST_MV, route
+from spinnhmax.network.values import uniform
+from spinnhmax.network.windows import Convolution
 
-FRACTION_BITS = 15
-ONE = 1 << FRACTION_BITS
+__all__ = ["ONE", "fixed"]
+
 LARGEST_SUM = (1 << 15) - 1
 LARGEST_SHIFT = 15
-CONDUCTANCE_BITS = 10
-"""The firmware holds conductances scaled up by 2 ** 10."""
-CONDUCTANCE_RESISTANCE = 4
-"""Megaohms. Leaves room for 256 times the leak conductance; current-based cells have 1."""
+
+TOLERANCE = 0.01
+"""The net error of weights of like size that counts as harm. A finer scale aims at a quarter."""
+HARMLESS = 0.1
+"""The share of the way to the threshold that harmful errors may come to."""
+_FINE_SPAN, _LEAST_SPAN = 512, 16
+"""Units of state from reset to threshold: what a scale aims for, and what it must give."""
 
 
-def fixed(value: float | np.ndarray) -> np.ndarray:
-    """The nearest s16.15 integers."""
-    return np.rint(np.asarray(value, np.float64) * ONE).astype(np.int64)
+@contextmanager
+def naming(layer: Layer) -> Iterator[None]:
+    """Put the layer's name before the message of an InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"layer {layer.name}: {error}") from None
 
 
-def resistance(neuron: Neuron) -> int:
-    """Megaohms; the cell's capacitance is tau_m over this."""
-    return 1 if neuron.e_rev is None else CONDUCTANCE_RESISTANCE
+class Weights:
+    """The weights onto a layer, and the search for their scale.
 
-
-def membrane_time(neuron: Neuron) -> float:
-    """tau_m, rounded so that the capacitance is exact in s16.15 too."""
-    return float(fixed(neuron.tau_m / resistance(neuron)) / ONE * resistance(neuron))
-
-
-def _decay(tau: float) -> int:
-    """exp(-1 ms / tau) in u0.32, by the firmware's approximation.
-
-    It splits the exponent into a whole part, sixteenths and a rest, and takes the rest from a
-    parabola. Its result can differ from the true one in the 20th bit.
+    A scale is an exponent: an integer weight of 1 stands for 2 ** exponent units of state, before
+    the layer's voltages are multiplied by a power of two. The shift is the sum of the two.
     """
-    whole, fraction = divmod(ONE * ONE // int(fixed(tau)), ONE)
-    value = round(math.exp(-whole) * 2**32)
-    if fraction:
-        sixteenths, rest = fraction >> 11, (fraction & 0x7FF) << 17
-        value -= value * round(-math.expm1(-sixteenths / 16) * 2**32) >> 32
-        value -= value * (((4293434720 - (2081624032 * rest >> 32)) * rest >> 32) + 5294) >> 32
-    return value
+
+    def __init__(self, network: Network, name: str) -> None:
+        self.layer = network[name]
+        self.route = route(self.layer, network.tick_ms)
+        self.state_units = ONE << CONDUCTANCE_BITS if self.route.neuron.e_rev else ONE
+        self._units = [uniform(unit) for unit in self.route.units()]
+        links = network.incoming(name) + self.route.own_connections()
+        self.links = [self._scalable(network, link) for link in links]
+        self._bursts = [_burst(network, link.pre) for link in links]
+        self.highest_shift = LARGEST_SHIFT - math.ceil(math.log2(self.route.amplification()))
+
+    def _scalable(self, network: Network, link: Connection) -> Connection:
+        """A kernel cannot be shared by positions whose neurons need different weights."""
+        units = (np.broadcast_to(unit, self.layer.shape) for unit in self._units if np.ndim(unit))
+        if isinstance(link, Convolution) and any(np.ptp(unit, (0, 1)).any() for unit in units):
+            return Sparse.of(link.pre, link.post, network.matrix(link), link.delay)
+        return link
+
+    def _by_weight(self, link: Connection, unit: np.ndarray) -> np.ndarray:
+        """A value for each target, in a shape that broadcasts to the connection's weights."""
+        if not np.ndim(unit):
+            return unit
+        if isinstance(link, Sparse):
+            return self.layer.each(unit)[link.targets]
+        unit = np.broadcast_to(unit, self.layer.shape)
+        return unit[0, 0] if isinstance(link, Convolution) else unit[:, :, None, None, None]
+
+    def steps(self, exponent: int) -> Iterator[np.ndarray]:
+        """Each connection's weights in steps of a scale, not yet rounded."""
+        factors = [np.float64(unit * self.state_units / 2.0**exponent) for unit in self._units]
+        for link in self.links:
+            factor = self._by_weight(link, factors[0])
+            if not np.array_equal(*factors):
+                factor = np.where(link.weights > 0, factor, self._by_weight(link, factors[1]))
+            yield link.weights * factor
+
+    def largest_sum(self, weights: Iterator[np.ndarray] | list[np.ndarray]) -> float:
+        """Of one sign, over any neuron's synapses, given weights for each connection."""
+        columns = zip(self.links, weights, self._bursts, strict=True)
+        return float(np.max(sum(k.totals(w, self.layer.shape) * n for k, w, n in columns)))
+
+    def harm(self, exponent: int, tolerance: float) -> float:
+        """What rounding could do to a voltage, over its span, if the weak synapses kept firing."""
+        errors = [
+            link.totals(rounding.lost(steps, tolerance), self.layer.shape)
+            for link, steps in zip(self.links, self.steps(exponent), strict=True)
+        ]
+        return rounding.harm(self.route, errors, 2.0**exponent / self.state_units)
+
+    def power(self, exponent: int) -> int:
+        """The power of two by which voltages are multiplied, so that the shift is in range."""
+        shift = max(exponent + self.route.best_power(), self.route.lowest_shift)
+        return min(shift, self.highest_shift) - exponent
+
+    def span(self, exponent: int) -> float:
+        """The fewest units of state between a reset and its threshold."""
+        return self.route.narrowest_span * 2.0 ** self.power(exponent) * ONE
+
+    def peak(self, exponent: int) -> float:
+        """The `Layer.peak` that asks for this scale."""
+        return 0.75 * LARGEST_SUM * 2.0**exponent / self._largest_unit
+
+    @cached_property
+    def _largest_unit(self) -> float:
+        return max(float(np.max(unit)) for unit in self._units) * self.state_units
+
+    def exponent(self) -> int:
+        """The scale of this layer."""
+        route, peak = self.route, self.layer.peak
+        usual = route.lowest_shift - route.best_power()
+        coarsest = math.inf if route.scalable else self.highest_shift
+        largest = max((np.abs(steps).max(initial=0) for steps in self.steps(0)), default=0)
+        finest = _room_for(largest, route.lowest_shift - route.highest_power())
+        if finest > coarsest:
+            raise InputError(
+                f"its largest weight is {largest / (LARGEST_SUM * 2.0**coarsest):.3g} times what "
+                f"a core can hold; lower the weights, or shorten tau_m"
+            )
+        if peak is not None and peak < math.inf:
+            return int(min(_room_for(peak * self._largest_unit, finest), coarsest))
+        exponent = _room_for(self.largest_sum(self.steps(0)), max(usual, finest))
+        while self.largest_sum(map(np.rint, self.steps(exponent))) > LARGEST_SUM:
+            exponent += 1
+        exponent = int(min(exponent, coarsest))
+        return (
+            exponent if peak or self._holds(exponent, TOLERANCE) else self._finer(exponent, finest)
+        )
+
+    def _holds(self, exponent: int, tolerance: float) -> bool:
+        fine = self.span(exponent) >= _FINE_SPAN or not self.route.scalable
+        return fine and self.harm(exponent, tolerance) <= HARMLESS
+
+    def _finer(self, coarse: int, finest: int) -> int:
+        for exponent in range(coarse - 1, finest - 1, -1):
+            if self._holds(exponent, TOLERANCE / 4):
+                return exponent
+        if self.harm(finest, 5 * TOLERANCE) > 5 * HARMLESS:
+            raise InputError(
+                "its weights differ too much in size for 16 bits, and the weak ones would be "
+                "lost; drop the strongest, or move them to a layer of their own"
+            )
+        return finest
 
 
-@dataclass(frozen=True)
-class Constants:
-    """What a core derives from a neuron's time constants when it starts."""
-
-    leak: int  # s16.15: the share of the voltage that one tick leaves
-    decay: int  # u0.32: the same for the synaptic input
-    intake: int  # u0.32: the share of a weight that enters on its first tick
-
-    @classmethod
-    def of(cls, neuron: Neuron) -> "Constants":
-        leak = _decay(membrane_time(neuron)) >> 17
-        if not neuron.tau_syn:
-            return cls(leak, 0, 0)
-        decay = _decay(neuron.tau_syn)
-        intake = int(fixed(neuron.tau_syn)) * (2**32 - 1 - decay) >> FRACTION_BITS
-        return cls(leak, decay, intake % 2**32)
+def _room_for(total: float, finest: int) -> int:
+    """The finest scale, from `finest` up, at which a sum in units of state fits."""
+    return max(math.ceil(math.log2(total / LARGEST_SUM)), finest) if total else finest
 
 
-def board_units(neuron: Neuron) -> float:
-    """PyNN weight on the board (nA, or uS for conductances) for a described weight of 1."""
-    if neuron.e_rev is not None:
-        return 1 / resistance(neuron)
-    return 1 / ((1 - Constants.of(neuron).leak / ONE) * (neuron.tau_syn or 1))
+def _burst(network: Network, name: str) -> int:
+    """The most spikes that a neuron of this layer can fire on a tick, given inputs aside."""
+    if network[name].poisson is None:
+        return 1
+    from spinnhmax.network.poisson import Source
+
+    return len(Source.of(network[name], network.tick_ms).steps)
 
 
 @dataclass(frozen=True)
@@ -87,41 +178,71 @@ class Synapses:
 
     connections: tuple[Connection, ...]
     shift: int
-    step: float  # in the units of `board_units`
-
-
-def _scale(neuron: Neuron) -> int:
-    return ONE << CONDUCTANCE_BITS if neuron.e_rev else ONE
-
-
-def _largest_sum(network: Network, name: str, weights: list[np.ndarray]) -> float:
-    """Of one sign, over any neuron's synapses, given weights for each incoming connection."""
-    pairs = zip(network.incoming(name), weights, strict=True)
-    return float(np.max(sum(link.totals(w, network[name].shape) for link, w in pairs)))
-
-
-def fullness(network: Network, name: str) -> float:
-    """A layer's largest sum of weights, as a share of the largest that a core can hold."""
-    if (neuron := network[name].neuron) is None:
-        raise InputError(f"layer {name} is the input and has no synapses")
-    total = _largest_sum(network, name, [link.weights for link in network.incoming(name)])
-    return total * board_units(neuron) * _scale(neuron) / (LARGEST_SUM << LARGEST_SHIFT)
+    step: float  # the PyNN weight on the board
+    may_saturate: bool  # whether a spike on every synapse at once would overflow
+    exponent: int
+    weights: Weights
 
 
 def quantise(network: Network, name: str) -> Synapses:
     """Round the weights onto a layer."""
-    share, links = fullness(network, name), network.incoming(name)
-    neuron = cast(Neuron, network[name].neuron)
-    units = board_units(neuron) * _scale(neuron)
-    for shift in range(math.ceil(math.log2(max(share * 2**LARGEST_SHIFT, 1))), LARGEST_SHIFT + 1):
-        rounded = [np.rint(link.weights * np.float64(units / 2**shift)) for link in links]
-        if _largest_sum(network, name, rounded) <= LARGEST_SUM:
-            whole = (
-                replace(link, weights=w.astype(np.int16))
-                for link, w in zip(links, rounded, strict=True)
+    with naming(network[name]):
+        weights = Weights(network, name)
+        if weights.route.largest_mv >= LARGEST_MV and not weights.route.scalable:
+            raise InputError(
+                f"its voltages, or what its bias drives them to, reach "
+                f"{weights.route.largest_mv:.3g} mV; the firmware holds {LARGEST_MV:,}"
             )
-            return Synapses(tuple(whole), shift, 2**shift / _scale(neuron))
-    raise InputError(
-        f"layer {name}: its weights add up to {share:.2g} times what a core can hold; "
-        f"scale weights and thresholds down together, or shorten tau_m"
+        exponent = weights.exponent()
+        if weights.span(exponent) < _LEAST_SPAN:
+            raise InputError(
+                "a threshold is too close to its reset, beside the other voltages and the "
+                "weights, for the firmware's numbers to tell them apart"
+            )
+    rounded = [np.rint(steps).astype(np.int16) for steps in weights.steps(exponent)]
+    shift = exponent + weights.power(exponent)
+    return Synapses(
+        connections=tuple(
+            replace(link, weights=whole) for link, whole in zip(weights.links, rounded, strict=True)
+        ),
+        shift=shift,
+        step=2**shift / weights.state_units,
+        may_saturate=weights.largest_sum(rounded) > LARGEST_SUM,
+        exponent=exponent,
+        weights=weights,
     )
+
+
+def fullness(network: Network, name: str) -> float:
+    """A layer's largest sum of weights, as a share of what a core holds at its own voltages."""
+    with naming(network[name]):
+        weights = Weights(network, name)
+    return weights.largest_sum(weights.steps(weights.highest_shift)) / LARGEST_SUM
+
+
+def _plain(neuron: Neuron):  # type: ignore[no-untyped-def]
+    return route(Layer("layer", 1, neuron, math.inf), 1.0)
+
+
+def resistance(neuron: Neuron) -> int:
+    return int(_plain(neuron).resistance)
+
+
+def membrane_time(neuron: Neuron) -> float:
+    return float(_plain(neuron).times["tau_m"])
+
+
+def board_units(neuron: Neuron) -> float:
+    return float(_plain(neuron).units()[0])
+
+
+@dataclass(frozen=True)
+class Constants:
+    leak: int
+    decay: int
+    intake: int
+
+    @classmethod
+    def of(cls, neuron: Neuron) -> "Constants":
+        numbers = firmware.Numbers.of(_plain(neuron).times | {"v_rest": 0}, 1.0)
+        return cls(numbers.leak, numbers.decay_exc, numbers.intake_exc)

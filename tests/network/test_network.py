@@ -45,21 +45,21 @@ def test_decay_factors_are_exponentials(tau):
 @pytest.mark.parametrize(
     ("link", "message"),
     [
-        (Convolution("in", "out", np.ones((3, 3, 2, 1))), "shape"),
-        (Convolution("in", "gone", np.ones((3, 3, 1, 1))), "no layer gone"),
-        (Convolution("out", "in", np.ones((3, 3, 1, 1))), "ends on the input"),
-        (Convolution("in", "out", np.ones((3, 3, 1, 1)), delay=0), "delay"),
-        (Convolution("in", "out", np.full((3, 3, 1, 1), np.nan)), "not finite"),
-        (Sparse.of("in", "out", np.ones((42, 13))), "do not fit"),
+        (lambda: Convolution("in", "out", np.ones((3, 3, 2, 1))), "shape"),
+        (lambda: Convolution("in", "gone", np.ones((3, 3, 1, 1))), "no layer gone"),
+        (lambda: Convolution("out", "in", np.ones((3, 3, 1, 1))), "ends on the input"),
+        (lambda: Convolution("in", "out", np.ones((3, 3, 1, 1)), delay=0), "delay"),
+        (lambda: Convolution("in", "out", np.full((3, 3, 1, 1), np.nan)), "not finite"),
+        (lambda: Sparse.of("in", "out", np.ones((42, 13))), "do not fit"),
     ],
 )
 def test_faulty_connections_are_named(link, message):
     with pytest.raises(InputError, match=message):
-        Network((SOURCE, TARGET), (link,))
+        Network((SOURCE, TARGET), (link(),))
 
 
 def test_weights_beyond_the_firmware_s_range_name_the_layer():
-    network = Network((SOURCE, TARGET), (Convolution("in", "out", np.full((3, 3, 1, 1), 1e4)),))
+    network = Network((SOURCE, TARGET), (Convolution("in", "out", np.full((3, 2, 1, 1), 1e9), 2, 1),))
     with pytest.raises(InputError, match="layer out"):
         quantise(network, "out")
 

@@ -15,9 +15,13 @@ def random_link(rng, pre, post, scale):
     if kind == 2:
         weights = rng.normal(0.3 * scale, scale, (pre.size, post.size))
         return Sparse.of(pre.name, post.name, weights * (rng.random(weights.shape) < 0.1), delay)
-    shape = (*post.shape[: 2 * kind], *rng.integers(1, 6, 2), pre.shape[2], post.shape[2])
+    stride = int(rng.integers(1, 4))
+    reach = (np.array(post.shape[:2]) - 1) * stride
+    window = np.maximum(rng.integers(1, 6, 2), pre.shape[:2] - reach)
+    spare = reach + window - pre.shape[:2]
+    padding = np.stack([spare // 2, spare - spare // 2], 1)
+    shape = (*post.shape[: 2 * kind], *window, pre.shape[2], post.shape[2])
     weights = rng.normal(0.3 * scale, scale, shape) * (rng.random(shape) < 0.7)
-    stride, padding = int(rng.integers(1, 4)), int(rng.integers(0, 3))
     return (Convolution, Local)[kind](pre.name, post.name, weights, stride, padding, delay)
 
 

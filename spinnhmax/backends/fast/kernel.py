@@ -16,7 +16,8 @@ from spinnhmax.backends.fast.lanes import (
     store,
     where,
 )
-from spinnhmax.network.fixed_point import CONDUCTANCE_BITS, CONDUCTANCE_RESISTANCE, FRACTION_BITS
+from spinnhmax.network.firmware import CONDUCTANCE_BITS, FRACTION_BITS
+from spinnhmax.network.routes import CONDUCTANCE_RESISTANCE
 
 CELLS = ("IF_curr_delta", "IF_curr_exp", "IF_cond_exp")
 DELTA, CURRENT, CONDUCTANCE = range(3)

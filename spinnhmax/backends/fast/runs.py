@@ -24,6 +24,7 @@ def lay_out(network: Network, link: Connection, sign: int) -> Runs:
         return np.maximum(sign * weights, 0) if sign else weights
 
     if isinstance(link, Convolution):
+        link = link.plain()
         return _shared(
             link, chosen(link.weights), network[link.pre].shape, network[link.post].shape
         )
@@ -38,7 +39,7 @@ def _shared(
 ) -> Runs:
     """One run for each kernel row that a source falls on, out of one copy of the kernel."""
     rows, columns, inputs, outputs = kernel.shape
-    stride = link.stride
+    (stride_y, stride), (top, left) = link.strides, link.paddings
     reach = -(-columns // stride)
     # A source in column `phase` of one window is `stride` columns further into the one before.
     padded = np.pad(kernel, [(0, 0), (0, reach * stride - columns), (0, 0), (0, 0)])
@@ -49,8 +50,8 @@ def _shared(
     last_used = np.where(used.any(-1), reach * outputs - used[..., ::-1].argmax(-1), 0)
 
     y, x, channel, row = np.ogrid[: pre[0], : pre[1], :inputs, :rows]
-    target_y, miss = np.divmod(y + link.padding - row, stride)
-    last_x, phase = np.divmod(x + link.padding, stride)
+    target_y, miss = np.divmod(y + top - row, stride_y)
+    last_x, phase = np.divmod(x + left, stride)
     origin = (last_x - reach + 1) * outputs
     start = np.maximum(first_used[phase, channel, row], -origin)
     length = np.minimum(last_used[phase, channel, row], post[1] * outputs - origin) - start

@@ -7,7 +7,7 @@ and the cut tries them all.
 
 import numpy as np
 
-from spinnhmax.network.connections import Shape
+from spinnhmax.network.layers import Shape
 
 _BANDS = 2, 3, 5
 """Stripes suit a layer of 4 to 25 cores, on which a Hilbert curve's runs come out ragged."""

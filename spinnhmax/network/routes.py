@@ -1,0 +1,320 @@
+"""How each kind of neuron is made out of a stock firmware cell.
+
+| Neuron | Cell | How |
+|---|---|---|
+| leaky | IF_curr_delta, IF_curr_exp, IF_cond_exp | as it is |
+| with `cm` | the same | its parameters go to the firmware unchanged |
+| no leak | IF_curr_delta, IF_curr_exp | the weakest leak, which truncation cancels |
+| floor | IF_trunc_delta | voltages run from 0 at the floor to 1 at the threshold |
+| subtract | IF_curr_exp | the synaptic current is the voltage; a spike inhibits its own neuron |
+
+Current-based neurons are linear, so all their voltages and weights may also be multiplied by a
+power of two. `fixed_point` uses that to bring them into the firmware's range.
+"""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from spinnhmax.errors import InputError
+from spinnhmax.network import firmware
+from spinnhmax.network.connections import Sparse
+from spinnhmax.network.firmware import ONE, exact, quotient
+from spinnhmax.network.layers import Layer
+from spinnhmax.network.values import PerNeuron, require
+
+Values = dict[str, Any]
+"""PyNN parameters or initial values by name, each a number or an array."""
+
+NEVER_MV = 65_000.0
+"""The threshold of a neuron that must not fire."""
+CONDUCTANCE_RESISTANCE = 4
+"""Megaohms. Leaves room for 256 times the leak conductance; current-based cells have 1."""
+LARGEST_MV = 2**14
+"""A quarter of the range of s16.15, which leaves the rest to synaptic input."""
+LONGEST_TICKS = 32_000
+"""Beyond this time constant, tick / tau is 0 in s16.15."""
+
+_ENDLESS_TICKS = 16_400
+"""A time constant that gives the weakest decay there is."""
+_LEAST_LEAK_BITS = 14
+"""At its weakest, the leak takes 2 ** -14 of the voltage on each tick."""
+_STILL_MV = 2**_LEAST_LEAK_BITS / ONE
+"""So that leak is truncated to nothing from v_rest up to this far above it."""
+_FINE_SPAN_MV = 2**-6
+"""A threshold nearer to the reset than this is scaled up."""
+
+
+class Route:
+    """A leaky neuron, and the base of the other routes. Arrays broadcast to the layer's shape."""
+
+    lowest_shift = 0
+    """The finest weights that this route can tell apart count 2 ** this units of state."""
+
+    def __init__(self, layer: Layer, tick_ms: float) -> None:
+        assert layer.neuron is not None
+        self.layer, self.neuron, self.tick_ms = layer, layer.neuron, tick_ms
+        self.scalable = self.neuron.e_rev is None and self.neuron.cm is None
+
+    def _checked(self, tau: PerNeuron, name: str) -> PerNeuron:
+        most = LONGEST_TICKS * self.tick_ms
+        require(tau <= most, tau, f"at this tick, {name} can be at most {most:g} ms")
+        return tau
+
+    def membrane(self) -> tuple[PerNeuron, PerNeuron]:
+        """tau_m and cm, such that the resistance is exact."""
+        resistance = 1 if self.neuron.e_rev is None else CONDUCTANCE_RESISTANCE
+        cm = np.maximum(exact(self._checked(self.neuron.tau_m, "tau_m") / resistance), 1 / ONE)
+        return cm * resistance, cm
+
+    def refractory_ms(self) -> PerNeuron:
+        """Whole ticks, as the firmware measures a tick."""
+        ticks = np.ceil(self._checked(self.neuron.tau_refrac, "tau_refrac") / self.tick_ms - 1e-6)
+        return ticks * exact(self.tick_ms)
+
+    def synaptic_times(self) -> tuple[PerNeuron, ...]:
+        """The cell's tau_syn_E and tau_syn_I, if it has them."""
+        times = () if self.neuron.instant else self.neuron.synaptic_times
+        return tuple(self._checked(tau, "tau_syn") for tau in times)
+
+    @cached_property
+    def times(self) -> Values:
+        """The parameters that do not change with the scale of the voltage."""
+        tau_m, cm = self.membrane()
+        values = {"tau_m": tau_m, "cm": cm, "tau_refrac": self.refractory_ms()}
+        for name, tau in zip(("tau_syn_E", "tau_syn_I"), self.synaptic_times(), strict=False):
+            values[name] = firmware.workable_tau_syn(tau, self.tick_ms)
+        return values
+
+    @cached_property
+    def resistance(self) -> PerNeuron:
+        """Megaohms."""
+        return quotient(self.times["tau_m"], self.times["cm"]) / ONE
+
+    @cached_property
+    def mv_per_na(self) -> PerNeuron:
+        """How far a current moves the cell's voltage in one tick."""
+        return self.resistance * (1 - firmware.leak(self.times["tau_m"], self.tick_ms) / ONE)
+
+    @cached_property
+    def charges(self) -> tuple[PerNeuron, ...]:
+        """The current that a PyNN weight of 1 gives, summed over ticks, for each receptor."""
+        if "tau_syn_E" not in self.times:
+            return (quotient(1, self.tick_ms) / ONE,) * 2
+        return tuple(self.times[name] / exact(self.tick_ms) for name in ("tau_syn_E", "tau_syn_I"))
+
+    def units(self) -> tuple[PerNeuron, ...]:
+        """The PyNN weight on the board for a described weight of 1, for each receptor."""
+        if self.neuron.e_rev is not None:
+            return (1 / self.resistance,) * 2
+        return tuple(1 / (self.mv_per_na * charge) for charge in self.charges)
+
+    def gain_and_offset(self, power: int) -> tuple[PerNeuron, PerNeuron]:
+        """The cell's voltage is the described one times the first, plus the second."""
+        return 2.0**power, 0.0
+
+    def i_offset(self) -> PerNeuron:
+        """The bias in nA."""
+        return self.neuron.bias / self.mv_per_na
+
+    def state(self, power: int) -> tuple[Values, Values]:
+        """The other parameters, and the initial values, with voltages times 2 ** power."""
+        neuron, gain = self.neuron, 2.0**power
+        threshold = self.layer.threshold
+        values = {
+            "v_thresh": np.where(np.isinf(threshold), NEVER_MV, gain * threshold),
+            "v_rest": gain * neuron.v_rest,
+            "v_reset": gain * neuron.v_reset,
+            "i_offset": gain * self.i_offset(),
+        }
+        if neuron.e_rev is not None:
+            values["e_rev_E"], values["e_rev_I"] = neuron.e_rev
+        return values, {"v": gain * neuron.initial_voltage}
+
+    def own_connections(self) -> list[Sparse]:
+        """Synapses that the route adds, with weights in the description's units."""
+        return []
+
+    @cached_property
+    def spans(self) -> np.ndarray:
+        """How far each neuron's threshold lies from its reset or its rest, in described mV."""
+        lowest = np.minimum(self.neuron.v_reset, self.neuron.v_rest)
+        return np.asarray(self.layer.threshold - lowest)
+
+    @cached_property
+    def narrowest_span(self) -> float:
+        """The least of `spans`; infinite if no neuron can fire."""
+        return float(np.min(self.spans, where=self.spans > 0, initial=math.inf))
+
+    @cached_property
+    def largest_mv(self) -> float:
+        """The largest voltage that the cell's parameters state or drive it to, unscaled."""
+        neuron, threshold = self.neuron, np.asarray(self.layer.threshold)
+        voltages = (
+            np.where(np.isinf(threshold), 0, threshold),
+            neuron.v_rest,
+            neuron.v_reset,
+            neuron.initial_voltage,
+            self.i_offset() * np.maximum(self.resistance, 1),
+            *(neuron.e_rev or ()),
+        )
+        return max(float(np.max(np.abs(voltage))) for voltage in voltages)
+
+    def highest_power(self) -> int:
+        """The largest scale at which the parameters stay in range."""
+        if not self.scalable:
+            return 0
+        return math.ceil(math.log2(LARGEST_MV / max(self.largest_mv, 1e-30))) - 1
+
+    def best_power(self) -> int:
+        """The scale to use if the weights allow it."""
+        tiny = self.narrowest_span < _FINE_SPAN_MV
+        return min(-math.floor(math.log2(self.narrowest_span)) if tiny else 0, self.highest_power())
+
+    def amplification(self) -> float:
+        """The most by which the firmware multiplies one tick's sum of weights."""
+        if self.neuron.e_rev is not None:
+            return 1.0
+        first = 1 if "tau_syn_E" in self.times else self.charges[0]
+        return max(float(first * np.max(np.maximum(self.resistance, 1))), 1.0)
+
+
+class _PyNN(Route):
+    """A cell stated in PyNN's own terms."""
+
+    def membrane(self) -> tuple[PerNeuron, PerNeuron]:
+        tau_m, cm = self._checked(self.neuron.tau_m, "tau_m"), self.neuron.cm
+        assert cm is not None
+        require((cm >= 1 / ONE) & (cm < ONE), cm, f"cm must lie between 1/{ONE} and {ONE} nF")
+        resistance = tau_m / exact(cm)
+        inside = (resistance >= 2 / ONE) & (resistance < ONE)
+        require(inside, resistance, f"tau_m / cm must lie between 2/{ONE} and {ONE} megaohms")
+        return tau_m, cm
+
+    def refractory_ms(self) -> PerNeuron:
+        return self._checked(self.neuron.tau_refrac, "tau_refrac")
+
+    def units(self) -> tuple[PerNeuron, ...]:
+        return 1.0, 1.0
+
+    def i_offset(self) -> PerNeuron:
+        return self.neuron.bias
+
+
+class _NoLeak(Route):
+    """v_rest lies just so far below the threshold that nothing leaks between them.
+
+    The voltage then moves by whole units of s16.15, and so must the weights and the bias. Further
+    down, it leaks with a time constant of 16,384 ticks.
+    """
+
+    def __init__(self, layer: Layer, tick_ms: float) -> None:
+        super().__init__(layer, tick_ms)
+        # Instant synapses are multiplied by 1 / tick. The resistance rounds that up to 2 ** bits.
+        self._bits = math.ceil(math.log2(1 / tick_ms)) if self.neuron.instant else 0
+        self.lowest_shift = _LEAST_LEAK_BITS - self._bits if self.neuron.instant else 0
+
+    def membrane(self) -> tuple[PerNeuron, PerNeuron]:
+        tau_m = _endless(self.tick_ms)
+        return tau_m, _ENDLESS_TICKS / 2**self._bits if self.neuron.instant else tau_m
+
+    def best_power(self) -> int:
+        widest = np.max(self.spans, where=np.isfinite(self.spans), initial=0) or 1
+        return min(math.ceil(math.log2(_STILL_MV / widest)) - 1, self.highest_power())
+
+    def amplification(self) -> float:
+        lasting = max(float(np.max(charge)) for charge in self.charges)
+        return max(super().amplification(), lasting)
+
+    def state(self, power: int) -> tuple[Values, Values]:
+        values, initial = super().state(power)
+        top = np.where(np.isinf(self.layer.threshold), _STILL_MV / 2, values["v_thresh"])
+        values["v_rest"] = exact(top) - _STILL_MV
+        values["i_offset"] = exact(self.neuron.bias * 2.0**power) / self.mv_per_na
+        return values, initial
+
+
+class _Floor(Route):
+    """IF_trunc_delta has no leak and a floor at its reset. It ignores v_thresh and uses 1."""
+
+    def __init__(self, layer: Layer, tick_ms: float) -> None:
+        super().__init__(layer, tick_ms)
+        self.scalable = False
+        self._gain = 1 / (layer.threshold - self.neuron.v_reset)
+        self.mv_per_na = self.resistance / self._gain
+        self.narrowest_span = 1.0
+        start = (self.neuron.initial_voltage - self.neuron.v_reset) * self._gain
+        self.largest_mv = max(float(np.max(np.abs(mv))) for mv in (start, self.i_offset()))
+
+    def membrane(self) -> tuple[PerNeuron, PerNeuron]:
+        return exact(self.tick_ms), 1.0
+
+    def gain_and_offset(self, power: int) -> tuple[PerNeuron, PerNeuron]:
+        return self._gain, -self.neuron.v_reset * self._gain
+
+    def state(self, power: int) -> tuple[Values, Values]:
+        start = (self.neuron.initial_voltage - self.neuron.v_reset) * self._gain
+        return {"v_thresh": 1.0, "v_reset": 0.0, "i_offset": self.i_offset()}, {"v": start}
+
+
+class _Subtract(Route):
+    """With no memory in the membrane, the voltage is v_rest plus the synaptic current.
+
+    That current decays with the neuron's tau_m. A bias b builds up to b / (1 - decay), which is
+    a constant i_offset less a current that starts as large and decays.
+    """
+
+    def membrane(self) -> tuple[PerNeuron, PerNeuron]:
+        instant = max(math.floor(self.tick_ms * ONE / 16), 1) / ONE
+        return instant, instant
+
+    def synaptic_times(self) -> tuple[PerNeuron, ...]:
+        leaks = self.neuron.leaks
+        return (self._checked(self.neuron.tau_m, "tau_m") if leaks else _endless(self.tick_ms),) * 2
+
+    @cached_property
+    def _kept(self) -> PerNeuron:
+        return firmware.decay(self.times["tau_syn_E"], self.tick_ms) / 2**32
+
+    def units(self) -> tuple[PerNeuron, ...]:
+        return (2**32 / firmware.intake(self.times["tau_syn_E"], self.tick_ms),) * 2
+
+    def i_offset(self) -> PerNeuron:
+        return self.neuron.bias / (1 - self._kept)
+
+    def state(self, power: int) -> tuple[Values, Values]:
+        values, initial = super().state(power)
+        first = self._kept * (initial["v"] - values["v_rest"] - values["i_offset"])
+        return values, initial | {
+            "isyn_exc": np.maximum(first, 0),
+            "isyn_inh": np.maximum(-first, 0),
+        }
+
+    def own_connections(self) -> list[Sparse]:
+        layer = self.layer
+        taken = np.where(np.isinf(layer.threshold), 0, layer.threshold - self.neuron.v_reset)
+        weights, numbers = layer.each(-taken * self._kept), np.arange(layer.size + 1)
+        return (
+            [Sparse(layer.name, layer.name, weights, numbers[:-1], numbers)] if taken.any() else []
+        )
+
+
+def _endless(tick_ms: float) -> float:
+    if tick_ms > 2:
+        raise InputError("the firmware can do without a leak only at a tick of 2 ms or less")
+    return float(_ENDLESS_TICKS * exact(tick_ms))
+
+
+def route(layer: Layer, tick_ms: float) -> Route:
+    """The way to run a layer's neurons."""
+    if (neuron := layer.neuron) is None:
+        raise InputError("it is an input and has no synapses")
+    if neuron.cm is not None:
+        return _PyNN(layer, tick_ms)
+    if neuron.floor:
+        return _Floor(layer, tick_ms)
+    if neuron.subtract:
+        return _Subtract(layer, tick_ms)
+    return Route(layer, tick_ms) if neuron.leaks else _NoLeak(layer, tick_ms)
