@@ -71,6 +71,7 @@ def test_long_delays_limit_the_neurons_a_core():
 
 def test_convolution_cores_refuse_the_strides_that_they_get_wrong():
     network, plan = convolutional(0)
-    strided = Network(network.layers, tuple(replace(c, stride=2) for c in network.connections))
+    first, second = network.connections
+    strided = replace(network, connections=(replace(first, stride=2, padding=(5, 7)), second))
     with pytest.raises(InputError, match="stride 1"):
         lower(strided, plan)

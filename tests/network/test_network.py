@@ -59,7 +59,9 @@ def test_faulty_connections_are_named(link, message):
 
 
 def test_weights_beyond_the_firmware_s_range_name_the_layer():
-    network = Network((SOURCE, TARGET), (Convolution("in", "out", np.full((3, 2, 1, 1), 1e9), 2, 1),))
+    network = Network(
+        (SOURCE, TARGET), (Convolution("in", "out", np.full((3, 2, 1, 1), 1e9), 2, 1),)
+    )
     with pytest.raises(InputError, match="layer out"):
         quantise(network, "out")
 

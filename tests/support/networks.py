@@ -36,7 +36,11 @@ def random_network(rng):
             tau_refrac=int(rng.integers(3)),
             v_reset=float(rng.uniform(-0.5, 0.2)),
         )
-        layers.append(Layer(name, shape, neuron if layers else None, rng.uniform(0.5, 1.5, shape)))
+        layers.append(
+            Layer(
+                name, shape, neuron if layers else None, rng.uniform(0.5, 1.5, shape), peak=np.inf
+            )
+        )
         if len(layers) > 1:
             links += [random_link(rng, pre, layers[-1], 0.5) for pre in layers]
     return Network(tuple(layers), tuple(links))
