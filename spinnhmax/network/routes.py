@@ -141,7 +141,7 @@ class Route:
     def spans(self) -> np.ndarray:
         """How far each neuron's threshold lies from its reset or its rest, in described mV."""
         lowest = np.minimum(self.neuron.v_reset, self.neuron.v_rest)
-        return np.asarray(self.layer.threshold - lowest)
+        return np.asarray(self.layer.threshold - lowest, np.float64)
 
     @cached_property
     def narrowest_span(self) -> float:

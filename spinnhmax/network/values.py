@@ -43,11 +43,11 @@ def frozen(values: ArrayLike, what: str) -> np.ndarray:
 
 
 def per_neuron(values: ArrayLike, what: str) -> PerNeuron:
-    """A Python number or a frozen array, without NaN."""
+    """A Python number or a frozen array of floats, without NaN."""
     array = frozen(values, what)
     if np.isnan(array).any():
         raise InputError(f"{what} must be a number, not NaN")
-    return array if array.ndim else array.item()
+    return frozen(array.astype(np.float64, copy=False), what) if array.ndim else array.item()
 
 
 def whole(values: ArrayLike, what: str, least: int, most: int) -> np.ndarray:
