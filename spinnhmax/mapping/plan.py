@@ -28,6 +28,7 @@ class Part:
     convolution: bool = False  # fed by convolution connectors, not by lists
     synapse_cores: int = 0  # for each neuron core; 0 keeps synapses on the neuron's core
     spike_buffer: int = 256  # incoming spikes that a core can queue; a power of two
+    voltages: bool = False  # whether its cores have the room and the time to record them
 
     @property
     def tiles(self) -> np.ndarray:

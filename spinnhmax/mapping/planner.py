@@ -1,7 +1,7 @@
 """Chooses the fewest cores that boot and keep time. The package's docstring is the overview."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +13,7 @@ from spinnhmax.mapping.cost.demand import Demands
 from spinnhmax.mapping.cost.estimate import Estimate, summarise
 from spinnhmax.mapping.cost.timing import timing
 from spinnhmax.mapping.cost.traffic import busiest_ticks, spike_matrix
-from spinnhmax.mapping.plan import Plan
+from spinnhmax.mapping.plan import Plan, host_layers
 from spinnhmax.mapping.search import Search
 from spinnhmax.mapping.tiling.packing import Packer
 from spinnhmax.mapping.wiring import Wiring
@@ -49,12 +49,14 @@ def assess(
     spare_cores: int = 0,
     convolution_cores: bool = True,
     wall_ms: float | None = None,
+    voltages: Collection[str] = (),
 ) -> Estimate:
     """Plan a network for a board, with the cost model's figures for that plan.
 
     `sample` holds the spikes of the board's layers, and of those that feed them, for some
     recordings. `wall_ms` is the wall time that a tick may take, by default the network's own tick.
     The host computes the layers up to `first`, and `spare_cores` of the board are left free.
+    `voltages` names the layers whose cores must also record those.
 
     `pack="size"` takes the fewest cores that boot, as does any plan with no sample. "real-time"
     takes the fewest that also keep time or, failing that, the least slow-down that the board
@@ -73,22 +75,24 @@ def assess(
         raise InputError(f"pack must be real-time or size, not {pack!r}")
     if first and (obstacle := host_obstacle(network, first)):
         raise InputError(f"the host cannot compute the layers up to {first}: {obstacle}")
-    clock = Clock(tick_ms=1, wall_ms=1 if wall_ms is None else wall_ms)
-    wiring = Wiring(network.between(first) if first else network)
+    clock = Clock(network.tick_ms, network.tick_ms if wall_ms is None else wall_ms)
+    wiring = Wiring(network, first)
+    recorded = {network[name].name for name in voltages}
     if not sample:
-        packer = Packer(wiring, None, convolution_cores)
+        packer = Packer(wiring, None, convolution_cores, recorded)
         parts = packer.pack(budget=math.inf, most=wiring.size, may_split=False)
-        return summarise(Demands(wiring, parts), None, clock, first)
+        return summarise(Demands(wiring, parts), None, clock)
 
     spikes = spike_matrix(wiring, sample)
     ticks = busiest_ticks(wiring, spikes)
     estimates = []
     for _ in range(_ROUNDS):
-        search = Search(Packer(wiring, spikes[ticks], convolution_cores), clock, board, spare_cores)
+        packer = Packer(wiring, spikes[ticks], convolution_cores, recorded)
+        search = Search(packer, clock, board, spare_cores)
         best = search.smallest if pack == "size" else search.best()
         demands = best.estimate.demands
         timed = timing(demands, spikes, clock)
-        estimates.append(summarise(demands, timed, clock, first))
+        estimates.append(summarise(demands, timed, clock))
         if pack == "size" or estimates[-1].real_time or not best.estimate.real_time:
             break
         ticks = np.union1d(ticks, timed.worst_ticks)
@@ -96,11 +100,11 @@ def assess(
 
 
 def host_obstacle(network: Network, first: str) -> str | None:
-    """Why a network cannot be cut after this layer, with only its spikes going to the board."""
-    later = network.names[network.layers.index(network[first]) + 1 :]
-    if not later:
+    """Why a network cannot be cut after this layer, with spikes going only to the board."""
+    on_host = host_layers(network, first)
+    if len(on_host) == len(network.layers):
         return f"{first} is the last layer, which would leave nothing on the board"
     for link in network.connections:
-        if (link.pre in later) != (link.post in later) and link.pre != first:
-            return f"{link.post} also hears {link.pre}; choose another layer"
+        if link.post in on_host and link.pre not in on_host:
+            return f"{link.post} also hears {link.pre}, which comes later; choose another layer"
     return None

@@ -23,7 +23,7 @@ def _larger_board(cores: int, board: Board) -> str:
 def _off_board(estimate: Estimate, board: Board) -> list[str]:
     """The first cut that leaves few enough cores on the board, if any does."""
     wiring = estimate.demands.wiring
-    for layer in wiring.neuron_layers:
+    for layer in wiring.network.neural:
         if host_obstacle(wiring.network, layer.name):
             continue
         left = plan_network(wiring.network, board, first=layer.name).cores

@@ -40,7 +40,7 @@ def test_counts_agree_with_the_synapses_themselves():
     rng = np.random.default_rng(0)
     kernel = rng.normal(0, 1, (4, 5, 2, 2)) * (rng.random((4, 5, 2, 2)) < 0.6)
     layers = Layer("input", (24, 30, 2)), Layer("map", (24, 30, 2), Neuron(10, 2))
-    network = Network(layers, (Convolution("input", "map", kernel, 1, 2),))
+    network = Network(layers, (Convolution("input", "map", kernel, padding=((2, 1), (2, 2))),))
     dense = network.matrix(network.connections[0]).toarray() != 0
     parts = [
         Part("map", np.arange(0, 1440, 2).reshape(24, 30), (12, 10), convolution=True),

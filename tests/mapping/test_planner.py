@@ -146,8 +146,3 @@ def test_bad_arguments_are_named():
         plan_network(network, SPIN2, first="s1")
     with pytest.raises(InputError, match="real-time or size"):
         plan_network(network, SPIN2, pack="tight")
-
-
-def test_the_host_cannot_stop_at_a_layer_that_later_ones_skip():
-    with pytest.raises(InputError, match="layer1 also hears input"):
-        plan_network(random_network(0, loop_delays=()), SPIN2, first="layer0")

@@ -10,6 +10,7 @@ core that takes them; "convolution"; or "source", which plays an input. The thin
 tick, base    once a tick; once at boot
 neuron        each neuron, padding included
 slot          each place for a neuron's input; their number is rounded up to a power of two
+recording     once, if voltages are recorded, and `voltage`, each neuron's
 fired         each spike sent
 packet        each spike heard, and `lookup`, each step of the search for its source
 row           each spike whose synapses are fetched from SDRAM, and `synapse`, each of those
@@ -74,18 +75,29 @@ def power_of_two(number: float) -> int:
     return 1 << max(0, math.ceil(number) - 1).bit_length()
 
 
-def neuron_counts(neurons: int) -> dict[str, float]:
+def neuron_counts(neurons: int, voltages: bool = False) -> dict[str, float]:
     """A core keeps input, and looks for it on every tick, in a power of two of slots."""
-    return {"neuron": neurons, "slot": power_of_two(neurons)}
+    return {
+        "neuron": neurons,
+        "slot": power_of_two(neurons),
+        "recording": voltages,
+        "voltage": voltages * neurons,
+    }
 
 
 def memory_counts(
-    neurons: int, delay: int, spike_buffer: int, sources: int, kernels: int = 0, weights: int = 0
+    neurons: int,
+    delay: int,
+    spike_buffer: int,
+    sources: int,
+    voltages: bool = False,
+    kernels: int = 0,
+    weights: int = 0,
 ) -> dict[str, float]:
     """What a core allocates for. Ring buffers hold two receptors' input for each tick of delay."""
     return {
         "base": 1,
-        **neuron_counts(neurons),
+        **neuron_counts(neurons, voltages),
         "ring": 2 * max(2, power_of_two(neurons)) * max(2, power_of_two(delay)),
         "buffer": spike_buffer,
         "source": sources,

@@ -39,7 +39,7 @@ class Demand:
     @cached_property
     def per_tick(self) -> dict[str, float]:
         """Work that each of the part's cores does for its neurons, spikes or none."""
-        return costs.neuron_counts(self.part.tiles.shape[1])
+        return costs.neuron_counts(self.part.tiles.shape[1], self.part.voltages)
 
     @property
     def dtcm(self) -> float:
@@ -78,6 +78,7 @@ class Demands:
             neurons=part.tiles.shape[1],
             delay=self.wiring.delay(part.layer),
             buffer=part.spike_buffer,
+            voltages=part.voltages,
         )
         per_spike = convolution.spike_counts(self.wiring, part)
         return Demand(
@@ -100,7 +101,7 @@ class Demands:
         rows, hears = synapses.sign(), self._routed(synapses)
         sources = [self.parts[number] for number in np.unique(self.part_of[hears.any(1)])]
         delay = wiring.delay(part.layer)
-        memory = costs.memory_counts(width, delay, part.spike_buffer, len(sources))
+        memory = costs.memory_counts(width, delay, part.spike_buffer, len(sources), part.voltages)
         receiver = costs.SYNAPSES if part.synapse_cores else cell
         filters = sum(costs.filter_bytes(source.tiles.size) for source in sources)
         if costs.dtcm(receiver, memory) + filters > costs.DTCM_LIMIT:

@@ -37,12 +37,11 @@ class Estimate:
     demands: Demands
     timing: Timing | None
     clock: Clock
-    off_board: str | None = None
 
     @property
     def plan(self) -> Plan:
         """The parts, at the clock that the sample needs."""
-        return Plan(tuple(self.demands.parts), self.slowdown or 1, self.off_board)
+        return Plan(tuple(self.demands.parts), self.slowdown or 1, self.demands.wiring.off_board)
 
     @property
     def boots(self) -> bool:
@@ -98,16 +97,14 @@ def estimate(
     wall_ms: float | None = None,
 ) -> Estimate:
     """Price a plan's parts. `sample` and `wall_ms` are those of `planner.assess`."""
-    wiring = Wiring(network.between(plan.off_board) if plan.off_board else network)
-    clock = Clock(tick_ms=1, wall_ms=1 if wall_ms is None else wall_ms)
+    wiring = Wiring(network, plan.off_board)
+    clock = Clock(network.tick_ms, network.tick_ms if wall_ms is None else wall_ms)
     demands = Demands(wiring, plan.parts)
     timed = timing(demands, spike_matrix(wiring, sample), clock) if sample else None
-    return summarise(demands, timed, clock, plan.off_board)
+    return summarise(demands, timed, clock)
 
 
-def summarise(
-    demands: Demands, timed: Timing | None, clock: Clock, off_board: str | None = None
-) -> Estimate:
+def summarise(demands: Demands, timed: Timing | None, clock: Clock) -> Estimate:
     """Each layer's worst tile, by each measure."""
     layers = {}
     for layer in demands.wiring.network.layers:
@@ -128,4 +125,4 @@ def summarise(
             overflows=timed is not None
             and any(timed.packets[d.tiles].max() >= d.part.spike_buffer for d in own),
         )
-    return Estimate(layers, demands, timed, clock, off_board)
+    return Estimate(layers, demands, timed, clock)

@@ -18,6 +18,7 @@ from spinnhmax.mapping.cost import costs
 from spinnhmax.mapping.plan import Part
 from spinnhmax.mapping.wiring import Wiring
 from spinnhmax.network import Convolution, Layer, Network
+from spinnhmax.network.cells import realise
 
 _FEWEST_NEURONS = 128
 """Smaller tiles gain nothing over lists."""
@@ -40,9 +41,10 @@ def obstacle(network: Network, name: str, played: Collection[str]) -> str | None
 
     `played` names the layers whose spikes the host provides.
     """
-    neuron, links = network[name].neuron, network.incoming(name)
+    neuron = network[name].neuron
     if neuron is None or neuron.cell != "IF_curr_exp":
         return "convolution cores take only IF_curr_exp cells"
+    links = realise(network, name).connections
     if not links or not all(isinstance(link, Convolution) and link.stride == 1 for link in links):
         return "convolution cores take only convolutions of stride 1"
     if not all(link.pre in played for link in links):
@@ -54,7 +56,8 @@ def obstacle(network: Network, name: str, played: Collection[str]) -> str | None
 def worthwhile(wiring: Wiring, layer: Layer) -> bool:
     """Whether convolution cores can hold this layer, and would be full enough to be worth it."""
     return (
-        obstacle(wiring.network, layer.name, [source.name for source in wiring.inputs]) is None
+        obstacle(wiring.network, layer.name, [source.name for source in wiring.network.inputs])
+        is None
         and layer.size >= _FEWEST_NEURONS * layer.shape[2]
         and all(kernels(wiring, layer.name, channel) for channel in range(layer.shape[2]))
     )
@@ -69,15 +72,14 @@ def square_kernel(kernel: np.ndarray, offset: ArrayLike) -> tuple[np.ndarray, np
     first = np.minimum(taps.min(axis=0), offset)
     square = np.zeros((int((taps - first).max() + 1) | 1,) * 2, kernel.dtype)
     square[tuple((taps - first).T)] = kernel[tuple(taps.T)]
-    return square, offset - first
+    return square, np.subtract(offset, first)
 
 
 def kernels(wiring: Wiring, name: str, channel: int) -> list[Kernel]:
     """The kernels onto one channel of a layer."""
     return [
-        Kernel(link.pre, source, *square_kernel(link.weights[:, :, source, channel], link.padding))
-        for link in wiring.links(name)
-        if isinstance(link, Convolution)
+        Kernel(link.pre, source, *square_kernel(link.weights[:, :, source, channel], link.paddings))
+        for link in wiring.convolutions(name)
         for source in np.flatnonzero(link.weights[..., channel].any(axis=(0, 1))).tolist()
     ]
 
@@ -100,13 +102,16 @@ def source_parts(layer: Layer) -> list[Part]:
     return [Part(layer.name, _channel_map(layer, c, shape), shape) for c in range(layer.shape[2])]
 
 
-def memory_counts(own: list[Kernel], neurons: int, delay: int, buffer: int) -> dict[str, float]:
+def memory_counts(
+    own: list[Kernel], neurons: int, delay: int, buffer: int, voltages: bool
+) -> dict[str, float]:
     """What a core with these kernels allocates for."""
     return costs.memory_counts(
         neurons,
         delay,
         buffer,
         sources=_count_sources(own),
+        voltages=voltages,
         kernels=len(own),
         weights=sum(kernel.weights.size for kernel in own),
     )
@@ -116,7 +121,7 @@ def _count_sources(own: list[Kernel]) -> int:
     return len({(kernel.layer, kernel.channel) for kernel in own})
 
 
-def tilings(wiring: Wiring, layer: Layer, channel: int, buffer: int) -> list[Part]:
+def tilings(wiring: Wiring, layer: Layer, channel: int, buffer: int, voltages: bool) -> list[Part]:
     """For each number of cores on which a channel boots, its best tiling; fewest cores first."""
     own, delay = kernels(wiring, layer.name, channel), wiring.delay(layer.name)
     height, width, _ = layer.shape
@@ -129,7 +134,7 @@ def tilings(wiring: Wiring, layer: Layer, channel: int, buffer: int) -> list[Par
     ]
     best: dict[int, tuple[int, int]] = {}  # a tile's shape, by the number of cores
     for tall, wide in sorted(shapes, key=lambda tile: math.prod(tile) + _EDGE_WEIGHT * sum(tile)):
-        counts = memory_counts(own, tall * wide, delay, buffer)
+        counts = memory_counts(own, tall * wide, delay, buffer, voltages)
         if costs.dtcm(costs.CONVOLUTION, counts) <= costs.DTCM_LIMIT:
             best.setdefault(math.ceil(height / tall) * math.ceil(width / wide), (tall, wide))
     return [
@@ -139,6 +144,7 @@ def tilings(wiring: Wiring, layer: Layer, channel: int, buffer: int) -> list[Par
             per_core=tile,
             convolution=True,
             spike_buffer=buffer,
+            voltages=voltages,
         )
         for _, tile in sorted(best.items())
     ]
@@ -186,5 +192,5 @@ def peak_cycles(wiring: Wiring, part: Part, spikes: csr_array) -> float:
     packets = counts["kernel"].sign()
     sources = _count_sources(kernels(wiring, part.layer, channel_of(part)))
     each = costs.cycles(costs.CONVOLUTION, packet=packets, lookup=packets * sources, **counts)
-    neurons = costs.neuron_counts(math.prod(part.per_core))
+    neurons = costs.neuron_counts(math.prod(part.per_core), part.voltages)
     return float(costs.cycles(costs.CONVOLUTION, tick=1, **neurons) + (spikes @ each).max())

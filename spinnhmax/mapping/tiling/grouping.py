@@ -8,6 +8,7 @@ tile takes along those nearly as wide, up to a limit, and that is repeated with 
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -29,8 +30,8 @@ def likely_parts(neurons: int) -> int:
     return widths + 2 * neurons // (_CORES_A_PART * NEURONS_A_CORE)
 
 
-def grouped(name: str, tiles: Sequence[np.ndarray], synapse_cores: int, buffer: int) -> list[Part]:
-    """The parts of layer `name`, given each tile's neurons."""
+def grouped(tiles: Sequence[np.ndarray], like: Part) -> list[Part]:
+    """The parts that hold these tiles' neurons. Their layer and settings are those of `like`."""
     sizes = np.array([len(tile) for tile in tiles])
     padding = 1 if len(tiles) <= _CORES_A_PART else _MOST_PADDING
     parts, left = [], np.arange(len(tiles))
@@ -42,13 +43,5 @@ def grouped(name: str, tiles: Sequence[np.ndarray], synapse_cores: int, buffer: 
             neurons = np.full((len(some), width), -1)
             for row, number in zip(neurons, some, strict=True):
                 row[: sizes[number]] = tiles[number]
-            parts.append(
-                Part(
-                    name,
-                    neurons.ravel(),
-                    per_core=(width,),
-                    synapse_cores=synapse_cores,
-                    spike_buffer=buffer,
-                )
-            )
+            parts.append(replace(like, neurons=neurons.ravel(), per_core=(width,)))
     return parts

@@ -9,8 +9,8 @@ cores. Last, tiles of about one size are grouped into parts.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -61,15 +61,25 @@ def octave(budget: float) -> int:
 class ListTiler:
     """`spikes` is a sample's busiest ticks, shape (ticks, all neurons), or None."""
 
-    def __init__(self, wiring: Wiring, layer: Layer, spikes: csr_array | None) -> None:
+    def __init__(
+        self, wiring: Wiring, layer: Layer, spikes: csr_array | None, voltages: bool
+    ) -> None:
         self.wiring, self.layer, self.spikes = wiring, layer, spikes
         self.cell = wiring.cell(layer.name)
         self.orders = neuron_orders(layer.shape)
-        self.buffer = queue_length(wiring, layer.name, spikes)
+        # What all of the layer's parts have in common.
+        self.settings = Part(
+            layer.name,
+            neurons=np.zeros(0, int),
+            per_core=(),
+            spike_buffer=queue_length(wiring, layer.name, spikes),
+            voltages=voltages,
+        )
         if spikes is None and wiring.repeats_synapses(layer.name):
             # Rows can then be longer than a core has neurons, and only a real cut keeps them short.
             self.spikes = csr_array((1, wiring.size), dtype=np.float32)
         self._favourites: dict[tuple[int, bool], list[_Way]] = {}
+        self._own_cycles = cache(self._silent_cycles)
 
     def tile(
         self, placed: Mapping[str, Sequence[Part]], budget: float, most: int, may_split: bool
@@ -87,7 +97,7 @@ class ListTiler:
         if fewest > most:
             return []
         if self.spikes is None:
-            return grouped(self.layer.name, np.array_split(self.orders[0], fewest), 0, self.buffer)
+            return grouped(np.array_split(self.orders[0], fewest), like=self.settings)
         splits = range(1 + (may_split and costs.can_split(self.cell)))
         inflows = [self._inflow(placed, split, sources) for split in splits]
 
@@ -116,13 +126,13 @@ class ListTiler:
             else:
                 too_low = middle
         tiles = np.split(self.orders[best.way.order], best.ends[:-1])
-        return grouped(self.layer.name, tiles, best.way.synapse_cores, self.buffer)
+        return grouped(tiles, like=replace(self.settings, synapse_cores=best.way.synapse_cores))
 
     def _capacity(self, sources: int) -> int:
         """The most neurons with which a core boots."""
-        delay = self.wiring.delay(self.layer.name)
+        delay, buffer = self.wiring.delay(self.layer.name), self.settings.spike_buffer
         for neurons in range(min(costs.NEURONS_A_CORE, costs.neurons_within_delay(delay)), 1, -1):
-            counts = costs.memory_counts(neurons, delay, self.buffer, sources)
+            counts = costs.memory_counts(neurons, delay, buffer, sources, self.settings.voltages)
             if costs.dtcm(self.cell, counts) <= costs.DTCM_LIMIT:
                 return neurons
         return 1
@@ -174,26 +184,26 @@ class ListTiler:
 
         if way.synapse_cores:
             # The cut follows the synapse core. The neuron core beside it must keep time too.
-            updates = _own_cycles(costs.neuron_binary(self.cell), capacity)
+            updates = self._own_cycles(costs.neuron_binary(self.cell))[: capacity + 1]
             capacity = max(1, int(np.searchsorted(updates, budget, side="right")) - 1)
         tiles = min(most // (1 + way.synapse_cores), self.layer.size)
         if tiles * capacity < self.layer.size:
             return None
         fan_in = self.wiring.fan_in(self.layer.name)
         rows = (fan_in.indptr, fan_in.indices, fan_in.data)
+        binary = costs.SYNAPSES if way.synapse_cores else self.cell
         ends, peaks = cut(
             order=self.orders[way.order],
             fan_in=tuple(array.astype(np.int32, copy=False) for array in rows),
             inflow=inflow,
-            own_cycles=_own_cycles(costs.SYNAPSES if way.synapse_cores else self.cell, capacity),
+            own_cycles=self._own_cycles(binary)[: capacity + 1],
             budget=float(budget),
             most=tiles,
         )
         return _Cut(way, ends, peaks.max()) if ends[-1] == self.layer.size else None
 
-
-def _own_cycles(binary: str, capacity: int) -> np.ndarray:
-    """What a silent tick costs a core with 0, 1, 2 and up to `capacity` neurons."""
-    neurons = np.arange(capacity + 1)
-    slots = 2 ** np.ceil(np.log2(np.maximum(neurons, 1)))
-    return costs.cycles(binary, tick=1, neuron=neurons, slot=slots).astype(float)
+    def _silent_cycles(self, binary: str) -> np.ndarray:
+        """What a tick without spikes costs a core with 0, 1, 2 and more neurons."""
+        sizes = range(costs.NEURONS_A_CORE + 1)
+        counts = (costs.neuron_counts(neurons, self.settings.voltages) for neurons in sizes)
+        return np.array([costs.cycles(binary, tick=1, **count) for count in counts])

@@ -8,7 +8,7 @@ the remaining layers tiled.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 
 from scipy.sparse import csr_array
@@ -21,7 +21,7 @@ from spinnhmax.mapping.tiling.lists import ListTiler, octave
 from spinnhmax.mapping.wiring import Wiring
 
 Placed = dict[str, list[Part]]
-"""The parts of the layers tiled so far, by layer name. Empty once a layer has failed to fit."""
+"""The parts of the layers tiled so far, by layer name."""
 
 _SPREADS = 1, 2, 3, 4, 6, 9, 16
 """Cores for the busiest input. More keep spikes away from the tiles that have no use for them."""
@@ -34,17 +34,29 @@ def cores_of(parts: Iterable[Part]) -> int:
 
 
 class Packer:
-    """`spikes` is a sample's busiest ticks, shape (ticks, all neurons), or None."""
+    """`spikes` is a sample's busiest ticks, shape (ticks, all neurons), or None.
 
-    def __init__(self, wiring: Wiring, spikes: csr_array | None, convolution_cores: bool) -> None:
-        self.wiring, self.spikes = wiring, spikes
-        self.inputs = {layer.name: InputTiler(wiring, layer, spikes) for layer in wiring.inputs}
+    `voltages` names the layers that record them.
+    """
+
+    def __init__(
+        self,
+        wiring: Wiring,
+        spikes: csr_array | None,
+        convolution_cores: bool,
+        voltages: Collection[str],
+    ) -> None:
+        self.wiring, self.spikes, self.voltages = wiring, spikes, voltages
+        self.inputs = {
+            layer.name: InputTiler(wiring, layer, spikes) for layer in wiring.network.inputs
+        }
         self.tilers = {
-            layer.name: ListTiler(wiring, layer, spikes) for layer in wiring.neuron_layers
+            layer.name: ListTiler(wiring, layer, spikes, voltages=layer.name in voltages)
+            for layer in wiring.network.neural
         }
         self.convolved = [
             layer
-            for layer in wiring.neuron_layers
+            for layer in wiring.network.neural
             if convolution_cores and convolution.worthwhile(wiring, layer)
         ]
         self._best_spread: dict[int, list[int]] = {}  # by the budget's octave
@@ -59,23 +71,24 @@ class Packer:
         names = list(self.tilers)
         fed = [name for name in names if self.inputs.keys() & self.wiring.sources(name)]
         end_of_front = names.index(fed[-1]) + 1 if fed else 0
-        best: Placed = {}
+        best: Placed | None = None
         to_beat = most
         for spread in self._best_spread.get(octave(budget)) or self._spreads():
             start = self._start(spread, budget)
-            if placed := self._extend(start, names[:end_of_front], budget, to_beat, may_split):
+            placed = self._extend(start, names[:end_of_front], budget, to_beat, may_split)
+            if placed is not None:
                 best, to_beat = placed, _count(placed) - 1
                 self._best_spread[octave(budget)] = [spread]
-        placed = self._extend(best, names[end_of_front:], budget, most, may_split)
+        placed = self._extend(best, names[end_of_front:], budget, most, may_split) or {}
         return [part for name in self.wiring.network.names for part in placed.get(name, ())]
 
     def _spreads(self) -> list[int]:
-        counts = [1] if self.spikes is None else list(_SPREADS)
+        counts = [1] if self.spikes is None or not self.inputs else list(_SPREADS)
         return [_GRIDS, *counts] if self.convolved else counts
 
-    def _start(self, spread: int, budget: float) -> Placed:
-        """The inputs' parts, and those of the convolution cores; none if these cannot keep up."""
-        busiest = max(tiler.sent for tiler in self.inputs.values()) or 1
+    def _start(self, spread: int, budget: float) -> Placed | None:
+        """The inputs' parts, and those of the convolution cores; None if these cannot keep up."""
+        busiest = max([1, *(tiler.sent for tiler in self.inputs.values())])
         placed = {
             name: tiler.tile(round(spread * tiler.sent / busiest), budget)
             for name, tiler in self.inputs.items()
@@ -85,17 +98,17 @@ class Packer:
                 placed[source] = self.inputs[source].grids(budget)
             channels = [self._channel(layer.name, c, budget) for c in range(layer.shape[2])]
             placed[layer.name] = [part for part in channels if part] if all(channels) else []
-        return placed if all(placed.values()) else {}
+        return placed if all(placed.values()) else None
 
     def _extend(
-        self, placed: Placed, names: Sequence[str], budget: float, most: int, may_split: bool
-    ) -> Placed:
-        """Tile those of the named layers that are not yet tiled."""
+        self, placed: Placed | None, names: Sequence[str], budget: float, most: int, may_split: bool
+    ) -> Placed | None:
+        """Tile those of the named layers that are not yet tiled; None if they do not fit."""
         for name in names:
-            if placed and name not in placed:
+            if placed is not None and name not in placed:
                 parts = self.tilers[name].tile(placed, budget, most - _count(placed), may_split)
-                placed = placed | {name: parts} if parts else {}
-        return placed if _count(placed) <= most else {}
+                placed = placed | {name: parts} if parts else None
+        return placed if placed is not None and _count(placed) <= most else None
 
     def _channel(self, name: str, channel: int, budget: float) -> Part | None:
         """One channel on the fewest convolution cores that keep within the budget."""
@@ -106,7 +119,9 @@ class Packer:
 
     def _list_tilings(self, name: str, channel: int) -> list[Part]:
         buffer = queue_length(self.wiring, name, self.spikes)
-        return convolution.tilings(self.wiring, self.wiring.network[name], channel, buffer)
+        return convolution.tilings(
+            self.wiring, self.wiring.network[name], channel, buffer, voltages=name in self.voltages
+        )
 
     def _peak(self, part: Part) -> float:
         """Channels whose kernels have their zeros in the same places cost the same."""
