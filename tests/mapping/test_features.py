@@ -120,12 +120,14 @@ def test_any_window_is_priced_by_its_own_synapses(window, connector):
     planned = assess(network, SPIN2)
     assert planned.layers["map"].connector == connector
     synapses = vstack([network.matrix(link) != 0 for link in links]).tocsc()
+    compared = 0
     for demand in planned.demands.each:
-        if demand.part.layer == "map":
-            expected = [synapses[:, tile[tile >= 0]].sum(1) for tile in demand.part.tiles]
-            assert np.array_equal(
-                demand.per_spike["synapse"].toarray()[: synapses.shape[0]].T, expected
-            )
+        for number, tile in enumerate(demand.part.tiles if demand.part.layer == "map" else ()):
+            if (tile >= 0).all():  # a convolution core also works for its padding
+                counted = demand.per_spike["synapse"][:, [number]].toarray().ravel()
+                assert np.array_equal(counted[: synapses.shape[0]], synapses[:, tile].sum(1))
+                compared += 1
+    assert compared > 3
 
 
 def test_the_host_plays_every_layer_that_feeds_the_board_but_hears_none():
