@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from spinnhmax.cli.output import noting
 from spinnhmax.files import guarding
 
 OUTPUTS = "output", "plot", "picture", "nir"
@@ -13,7 +14,7 @@ OUTPUTS = "output", "plot", "picture", "nir"
 
 
 def guarded(command: Callable[..., None]) -> Callable[..., None]:
-    """Refuse to run a command whose output would replace one of its inputs."""
+    """Refuse to run a command whose output would replace one of its inputs; note unused ones."""
 
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
@@ -23,7 +24,7 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
             values = value if isinstance(value, list | tuple) else [value]
             paths = [item for item in values if isinstance(item, str | Path)]
             (outputs if name in OUTPUTS else inputs).extend(paths)
-        with guarding(inputs, outputs):
+        with guarding(inputs, outputs), noting():
             command(**arguments)
 
     return wrapper

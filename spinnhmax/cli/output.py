@@ -1,13 +1,42 @@
 """What commands print: results on standard output, progress and notes on standard error."""
 
 import json
+import logging
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+
+class _Notes(logging.Handler):
+    """Shows the package's warnings, and keeps the names of the files that were not used."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.passed_over: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+        self.passed_over += getattr(record, "passed_over", [])
+
+
+_notes = _Notes()
+
+
+@contextmanager
+def noting() -> Iterator[None]:
+    """Within this, `emit` adds the files that a data set passed over to its JSON."""
+    logger = logging.getLogger("spinnhmax.events")
+    logger.addHandler(_notes)
+    try:
+        yield
+    finally:
+        logger.removeHandler(_notes)
+        _notes.passed_over.clear()
 
 
 def plain(text: object) -> str:
@@ -18,6 +47,8 @@ def plain(text: object) -> str:
 def emit(result: dict[str, Any], as_json: bool, *lines: str) -> None:
     """Print a result as JSON, or else the lines that say it to a person."""
     if as_json:
+        if _notes.passed_over:
+            result = result | {"passed_over": sorted(set(_notes.passed_over))}
         print(json.dumps(result, default=lambda array: array.tolist(), allow_nan=False))
     else:
         print(plain("\n".join(lines)))

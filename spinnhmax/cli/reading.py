@@ -29,7 +29,10 @@ FILE_OPTIONS = {
         str | None, _option("The unit of time in a table or array: s, ms, us or ns.", "UNIT")
     ],
     "group": Annotated[
-        str | None, _option("Which table, in an HDF5, MATLAB or .npz file of several.", "NAME")
+        str | None, _option("Which of a file's tables: a name or, for DATA, 1-36 or a/*.", "NAME")
+    ],
+    "address": Annotated[
+        str | None, _option("How a table packs its addresses: 128*y+x, or dvs128.", "FORMULA")
     ],
     "sensor": Annotated[
         str | None, _option("The sensor's size, such as 346x260, if the file omits it.", "WxH")
@@ -47,7 +50,10 @@ DATASET_OPTIONS = {
         float | None, _option("Cut each recording into windows of this length.", "MS")
     ],
     "labels": Annotated[
-        Path | None, _option("A table of class, start and end for one long recording.", "FILE")
+        Path | None, _option("The classes of a long recording's spans, or of recordings.", "FILE")
+    ],
+    "label_pattern": Annotated[
+        str | None, _option("Take the class from each file's name, as with '(.+)_'.", "REGEX")
     ],
 }
 

@@ -44,6 +44,11 @@ class HowRead:
     denoise_ms: float | None = None
     stated: tuple[str, ...] = ()
 
+    def marks(self) -> dict[str, float]:
+        """What a written table says of itself, so that these steps are not taken again."""
+        marks = {"upright": float(self.flip_y), "denoise_ms": self.denoise_ms}
+        return {name: value for name, value in marks.items() if value}
+
 
 def nearest(like: Sequence[HowRead], how: HowRead) -> list[HowRead]:
     """The earlier readings of this kind of table, or else those of this format."""

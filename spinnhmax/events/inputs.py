@@ -1,5 +1,6 @@
 """What Python callers may pass in place of recordings."""
 
+import re
 from collections.abc import Iterator
 from os import PathLike, fspath
 from typing import Any
@@ -20,16 +21,41 @@ def as_recordings(X: Any, options: ReadOptions | None = None) -> list[Recording]
 
     An event array is structured, with the fields t, x, y and perhaps p, or a matrix of them.
     The options apply to paths and arrays; of them, only `like` applies to Recordings.
+
+    >>> events = np.rec.fromarrays([[0, 900], [3, 4], [1, 1]], names="t,x,y")
+    >>> as_recordings(events)
+    [<Recording X[0]: 2 events, 5 x 2, 0.9 ms>]
     """
     return [recording for recording, _ in _samples(X, options or ReadOptions())]
 
 
 def from_tonic(dataset: Any, options: ReadOptions | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """(X, y) as `load_dataset` gives them, from any sequence of (events, target) pairs."""
+    """(X, y) as `load_dataset` gives them, from any sequence of (events, target) pairs.
+
+    Numbered targets are named from the data set's `classes`, if it has them.
+
+    >>> events = np.rec.fromarrays([[0, 900], [3, 4], [1, 1]], names="t,x,y")
+    >>> from_tonic([(events, "cat"), (events, "dog")])[1].tolist()
+    ['cat', 'dog']
+    """
     samples = list(_samples(dataset, options or ReadOptions()))
     if any(target is None for _, target in samples):
         raise InputError("dataset has samples without a target; use as_recordings for those.")
-    return object_array(x for x, _ in samples), np.array([str(y) for _, y in samples], str)
+    names = _class_names(dataset)
+    labels = [names.get(str(target), str(target)) for _, target in samples]
+    return object_array(recording for recording, _ in samples), np.array(labels, str)
+
+
+def _class_names(dataset: Any) -> dict[str, str]:
+    """Each numbered target's name, as `load_dataset` would give it for the same data."""
+    from spinnhmax.events.synthetic.gestures import GESTURES
+
+    classes = getattr(dataset, "classes", None)
+    names = [str(name) for name in classes] if isinstance(classes, list | tuple) else []
+    if len(names) == len(GESTURES) and names[0].lower().replace(" ", "_") == GESTURES[0]:
+        names = list(GESTURES)
+    # N-MNIST's classes are called "0 - zero" and so on.
+    return {str(index): re.sub(r"^(\d+) - .*", r"\1", name) for index, name in enumerate(names)}
 
 
 def _samples(X: Any, options: ReadOptions) -> Iterator[tuple[Recording, Any]]:

@@ -4,6 +4,7 @@ The command line imports this at start-up, so it imports no numerical library.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -23,14 +24,17 @@ class ReadOptions:
     Attributes:
         columns: the order of a table's columns, such as "x,y,t,p"; "_" skips a column.
         time_unit: "s", "ms", "us" or "ns", for tables and arrays. Camera formats fix their own.
-        group: which table to read, in an HDF5, MATLAB or .npz file that holds several.
+        group: which table to read, in an HDF5, MATLAB or .npz file that holds several. For a
+            data set it may pick many: by a pattern with *, or by place, as in "1-36".
         sensor: (width, height) in pixels, for files that do not state it.
         flip_y: the file counts rows from the bottom. None leaves it to `like`.
         window_ms: cut each recording of a data set into windows of this length.
-        labels: a table of class, start and end that cuts one long recording into samples.
+        labels: a table of class, start and end that cuts one long recording into samples;
+            a table of file and class for a folder; or a class a line, for a file of recordings.
         hot_pixels: remove pixels that fire on their own, far more often than their neighbours.
         denoise_ms: remove events with no event at a neighbouring pixel in this time before.
-        address: where x, y and p lie in a table's address column, such as "x:0-6,y:7-13".
+        address: how x, y and perhaps p make a table's addresses: "128*y+x", or "dvs128".
+        label_pattern: a regular expression whose first group is the class in a file's name.
         like: how earlier recordings were read, from `ways_read`. It fills in the options that
             are not given, for files of the same kind.
 
@@ -48,6 +52,7 @@ class ReadOptions:
     hot_pixels: bool = False
     denoise_ms: float | None = None
     address: str | None = None
+    label_pattern: str | None = None
     like: tuple[HowRead, ...] = ()
 
     def __post_init__(self) -> None:
@@ -64,3 +69,14 @@ class ReadOptions:
         stated = stated_for_table(self.like, table)
         missing: dict[str, Any] = {k: v for k, v in stated.items() if getattr(self, k) is None}
         return replace(self, **missing) if missing else self
+
+
+@dataclass(frozen=True)
+class PartOptions(ReadOptions):
+    """Asks a container for these tables in turn, or else for one empty chunk that names each."""
+
+    parts: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, options: ReadOptions, parts: Sequence[str] = ()) -> "PartOptions":
+        return cls(**vars(options), parts=tuple(parts))

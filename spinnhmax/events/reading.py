@@ -2,16 +2,19 @@
 
 import os
 import stat
+import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from gzip import BadGzipFile
 from importlib import import_module
 from pathlib import Path
 
 from spinnhmax.errors import InputError
 from spinnhmax.events.alike import filtered
 from spinnhmax.events.formats.columns import CHUNK_EVENTS, Columns, FormatError, to_recording
+from spinnhmax.events.formats.compressed import inflated, is_compressed, stem_and_suffix
 from spinnhmax.events.how_read import HowRead
 from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.recording import Recording, concatenate, in_time_order
@@ -19,6 +22,7 @@ from spinnhmax.files import protect
 
 READERS = {
     ".aedat": "aedat",
+    ".aedat2": "aedat",
     ".aedat4": "faery_formats",
     ".bin": "nmnist",
     ".csv": "text",
@@ -40,7 +44,12 @@ HELD_EVENTS = 8 * CHUNK_EVENTS
 
 
 def read(path: str | Path, options: ReadOptions | None = None) -> Recording:
-    """Read a whole recording, which takes 13 bytes an event."""
+    """Read a whole recording, which takes 13 bytes an event.
+
+    >>> _ = Path("two.csv").write_text("t_ms,x,y,p\\n0,3,1,1\\n2.5,4,1,0\\n")
+    >>> read("two.csv", ReadOptions(sensor=(8, 8)))
+    <Recording two.csv: 2 events, 8 x 8, 2.5 ms>
+    """
     options = options or ReadOptions()
     recording = assemble(file_chunks(path, options), options)
     if not recording.n_events:
@@ -52,6 +61,10 @@ def stream(path: str | Path, options: ReadOptions | None = None) -> Iterator[Rec
     """Read a recording of any length in bounded memory, as consecutive chunks in time order.
 
     Where the file states no sensor size, each chunk has the size inferred so far.
+
+    >>> _ = Path("two.csv").write_text("t_ms,x,y,p\\n0,3,1,1\\n2.5,4,1,0\\n")
+    >>> sum(chunk.n_events for chunk in stream("two.csv"))
+    2
     """
     options, empty = options or ReadOptions(), True
     for chunk in filtered(_reordered(file_chunks(path, options)), options):
@@ -69,15 +82,15 @@ def assemble(chunks: Iterable[Recording], options: ReadOptions) -> Recording:
 
 def file_chunks(path: str | Path, options: ReadOptions) -> Iterator[Recording]:
     """At least one chunk, checked but in the file's own order, which may not be that of time."""
-    name = os.fspath(path)
-    protect(name)
-    camera_format = HowRead(format=os.path.splitext(name)[1][1:].lower())
-    with naming(name):
-        width = height = 0
-        for columns in _columns(name, options):
+    camera_format = HowRead(format=stem_and_suffix(path)[1][1:])
+    with naming(path):
+        width, height, part = 0, 0, ""
+        for columns in file_columns(path, options):
             if not columns.how.format:
                 columns = columns._replace(how=camera_format)
-            chunk = to_recording(columns, name, options)
+            if columns.part != part:
+                width, height, part = 0, 0, columns.part
+            chunk = to_recording(columns, f"{path}:{part}" if part else os.fspath(path), options)
             if chunk.width < width or chunk.height < height:
                 chunk = replace(
                     chunk, width=max(width, chunk.width), height=max(height, chunk.height)
@@ -93,19 +106,33 @@ def naming(source: str | Path) -> Iterator[None]:
         yield
     except FormatError as error:
         raise InputError(f"{source} {error}") from None
+    except (BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{source} is truncated, damaged or not gzip; copy it again.") from None
     except OSError as error:
         raise InputError(f"{source} cannot be read: {error.strerror}. Check the path.") from None
 
 
-def _columns(path: str, options: ReadOptions) -> Iterator[Columns]:
+def file_columns(source: str | Path, options: ReadOptions) -> Iterator[Columns]:
+    """A file's unchecked events, from the reader of its format."""
+    path = os.fspath(source)
+    protect(path)
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):
         raise FormatError("is not a file; give the path of one recording.")
-    reader = READERS.get(os.path.splitext(path)[1].lower())
+    reader = READERS.get(stem_and_suffix(path)[1])
     if reader is None:
-        raise FormatError(f"has no extension of a known event format: {' '.join(READERS)}.")
+        raise FormatError(
+            f"has no extension of a known event format: {' '.join(READERS)}, each with or "
+            "without .gz."
+        )
     if not status.st_size:
         raise FormatError("is empty (0 bytes); record or copy it again.")
+    # Text is inflated as it is read.
+    with inflated(path) if is_compressed(path) and reader != "text" else nullcontext(path) as plain:
+        yield from _decoded(plain, reader, options)
+
+
+def _decoded(path: str, reader: str, options: ReadOptions) -> Iterator[Columns]:
     if reader in ("aedat", "faery_formats", "prophesee"):
         # Every version of AEDAT is met under the extensions of the others.
         with open(path, "rb") as file:
@@ -143,6 +170,6 @@ def _reordered(chunks: Iterable[Recording]) -> Iterator[Recording]:
 
 
 def _no_events(path: str | Path, options: ReadOptions) -> InputError:
-    if options.denoise_ms:
-        return InputError(f"{path} has no events left after --denoise-ms; raise it or omit it.")
+    if options.denoise_ms or any(how.denoise_ms for how in options.like):
+        return InputError(f"{path} has no events left after denoising; raise --denoise-ms.")
     return InputError(f"{path} holds no events; record it again, or leave it out.")

@@ -46,6 +46,7 @@ class Recording:
 
     @property
     def n_events(self) -> int:
+        """How many events it holds."""
         return len(self.t)
 
     @property
@@ -71,6 +72,7 @@ class Recording:
 
     @property
     def duration_us(self) -> int:
+        """From `start_us` to `end_us`."""
         return self.end_us - self.start_us
 
     @property
@@ -93,11 +95,23 @@ class Recording:
 
 
 def concatenate(parts: Sequence[Recording]) -> Recording:
-    """Join consecutive parts of one recording."""
+    """Join consecutive parts of one recording.
+
+    >>> pixels = np.uint16([1, 2])
+    >>> whole = Recording(np.array([0, 900]), pixels, pixels, None, 8, 8)
+    >>> concatenate([whole.select(slice(1)), whole.select(slice(1, 2))]).t.tolist()
+    [0, 900]
+    """
+    if not parts:
+        raise InputError("There are no parts to concatenate; give at least one.")
     if len(parts) == 1:
         return parts[0]
     first, last = parts[0], parts[-1]
     polarities = [part.p for part in parts if part.p is not None]
+    if polarities and sum(map(len, polarities)) != sum(part.n_events for part in parts):
+        if any(map(len, polarities)):
+            raise InputError(f"Only some parts of {first.name} have polarity; join like with like.")
+        polarities = []
     return replace(
         first,
         t=np.concatenate([part.t for part in parts]),
@@ -117,10 +131,21 @@ def in_time_order(recording: Recording) -> Recording:
 
 
 def object_array(recordings: Iterable[Recording]) -> np.ndarray:
-    """A 1-D array of recordings, which scikit-learn can index and split."""
+    """A 1-D array of recordings, which scikit-learn can index and split.
+
+    >>> from spinnhmax.events import object_dataset
+    >>> object_array(list(object_dataset(["fish"], per_class=2)[0])).shape
+    (2,)
+    """
     return np.fromiter(recordings, dtype=object)
 
 
 def source_of(recording: Recording) -> str:
-    """The name of the recording that a window was cut from, for keeping its windows in one fold."""
+    """The name of the recording that a window was cut from, for keeping its windows in one fold.
+
+    >>> from spinnhmax.events import cut, object_dataset
+    >>> (recording,), _ = object_dataset(["fish"], per_class=1)
+    >>> source_of(cut(recording, 0, 50_000))
+    'synthetic fish 0'
+    """
     return re.sub(r" \[-?[\d.]+ to -?[\d.]+ s\]$", "", recording.name)

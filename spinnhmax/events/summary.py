@@ -1,5 +1,6 @@
-"""A recording's totals and picture, gathered in bounded memory from a file of any length."""
+"""The totals of a recording or a data set, and a recording's picture, in bounded memory."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,10 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from spinnhmax.errors import InputError
+from spinnhmax.events.datasets.loading import open_dataset
+from spinnhmax.events.how_read import HowRead
 from spinnhmax.events.options import ReadOptions
+from spinnhmax.events.parts import part_names
 from spinnhmax.events.reading import file_chunks, stream
-from spinnhmax.events.recording import Recording
+from spinnhmax.events.recording import UNREAD, Recording
 from spinnhmax.files import save_picture
+from spinnhmax.progress import track
 
 TIME_BINS, SNAPSHOTS = 200, 3
 EVENTS_PER_PIXEL = 0.5
@@ -29,6 +34,7 @@ class Summary:
     size_known: bool = False
     start_us: int = 0
     end_us: int = 0
+    how_read: HowRead = UNREAD
 
     @property
     def duration_us(self) -> int:
@@ -36,14 +42,50 @@ class Summary:
 
     def add(self, chunk: Recording) -> None:
         self.width, self.height = max(self.width, chunk.width), max(self.height, chunk.height)
-        self.size_known = chunk.size_known
+        self.size_known, self.how_read = chunk.size_known, chunk.how_read
         if chunk.n_events:
             start, end = int(chunk.t.min()), int(chunk.t.max())
             self.start_us = min(self.start_us, start) if self.events else start
             self.end_us = max(self.end_us, end) if self.events else end
             self.events += chunk.n_events
-            on = self.on_events or 0
-            self.on_events = None if chunk.p is None else on + int(np.count_nonzero(chunk.p))
+            if chunk.p is None or self.on_events is None:
+                self.on_events = None
+            else:
+                self.on_events += int(np.count_nonzero(chunk.p))
+
+
+@dataclass
+class DatasetSummary:
+    """The totals of many recordings, each one's length, and the sensor sizes that they state."""
+
+    totals: Summary
+    classes: dict[str, int]
+    durations_us: list[int]
+    sensors: list[tuple[int, int]]
+
+    @property
+    def duration_range_us(self) -> list[int]:
+        """The shortest, the median and the longest."""
+        return [int(us) for us in np.quantile(self.durations_us, [0, 0.5, 1])]
+
+
+def is_one_recording(path: Path, options: ReadOptions) -> bool:
+    if not path.is_file() or options.labels or options.window_ms or options.label_pattern:
+        return False
+    parts = part_names(path, options)
+    return not parts or (options.group or "").strip("/") in parts
+
+
+def summarise_dataset(source: Path, options: ReadOptions, limit: int | None) -> DatasetSummary:
+    labels, recordings = open_dataset(source, options, limit)
+    totals, durations, sensors = Summary(str(source)), [], set()
+    for recording in track(recordings, "Reading", len(labels)):
+        totals.add(recording)
+        durations.append(recording.duration_us)
+        sensors.add(recording.how_read.sensor)
+    totals.size_known = None not in sensors
+    classes = dict(sorted(Counter(labels.tolist()).items()))
+    return DatasetSummary(totals, classes, durations, sorted(filter(None, sensors)))
 
 
 def _chunks(path: Path, options: ReadOptions) -> Iterator[Recording]:

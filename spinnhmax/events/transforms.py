@@ -10,7 +10,13 @@ from spinnhmax.events.recording import Recording, concatenate, source_of
 
 
 def shift(recording: Recording, dx: int, dy: int) -> Recording:
-    """Move right by dx and down by dy pixels. Events that leave the sensor are dropped."""
+    """Move right by dx and down by dy pixels. Events that leave the sensor are dropped.
+
+    >>> t, x, y = np.array([0, 1500, 2500]), np.uint16([2, 3, 7]), np.uint16([4, 4, 4])
+    >>> recording = Recording(t, x, y, p=None, width=8, height=8)
+    >>> shift(recording, dx=1, dy=0).x.tolist()
+    [3, 4]
+    """
     return _moved(recording, recording.x.astype(int) + dx, recording.y.astype(int) + dy)
 
 
@@ -19,6 +25,11 @@ def rescale(recording: Recording, factor: float) -> Recording:
 
     Each event is placed at a point inside its pixel, spread evenly from event to event, so that
     a magnified picture has no empty rows and columns.
+
+    >>> t, x, y = np.array([0, 1500, 2500]), np.uint16([2, 3, 7]), np.uint16([4, 4, 4])
+    >>> recording = Recording(t, x, y, p=None, width=8, height=8)
+    >>> rescale(recording, 2).x.tolist()
+    [1, 2]
     """
     if not 0 < factor < np.inf:
         raise InputError(f"factor is {factor}; it must be positive.")
@@ -44,7 +55,13 @@ def _moved(recording: Recording, x: np.ndarray, y: np.ndarray) -> Recording:
 
 
 def cut(recording: Recording, start_us: int, end_us: int) -> Recording:
-    """The window from start_us up to, but without, end_us. It shares the recording's arrays."""
+    """The window from start_us up to, but without, end_us. It shares the recording's arrays.
+
+    >>> t, x, y = np.array([0, 1500, 2500]), np.uint16([2, 3, 7]), np.uint16([4, 4, 4])
+    >>> recording = Recording(t, x, y, p=None, width=8, height=8)
+    >>> cut(recording, 1000, 2500).t.tolist()
+    [1500]
+    """
     if end_us < start_us:
         raise InputError(f"end_us is {end_us}, before start_us, {start_us}; swap them.")
     first, last = recording.t.searchsorted([start_us, end_us])
@@ -71,6 +88,11 @@ def windows(
     Args:
         partial: also give a last, shorter window for events that no whole window holds.
             A recording shorter than one window is always given as one.
+
+    >>> t, x, y = np.array([0, 1500, 2500]), np.uint16([2, 3, 7]), np.uint16([4, 4, 4])
+    >>> recording = Recording(t, x, y, p=None, width=8, height=8)
+    >>> [window.span_us for window in windows(recording, 1000)]
+    [(0, 1000), (1000, 2000)]
     """
     step_us = length_us if step_us is None else step_us
     if length_us < 1 or step_us < 1:

@@ -10,8 +10,8 @@ from spinnhmax.events.recording import Recording
 from spinnhmax.files import replacing
 
 WRITERS: dict[str, tuple[str, ...]] = {
-    "aedat": ("aedat", "write_version_2"),
-    "aedat3": ("aedat", "write_version_3"),
+    "aedat": ("aedat_writing", "write_version_2"),
+    "aedat3": ("aedat_writing", "write_version_3"),
     "aedat4": ("faery_formats", "write", ".aedat4"),
     "bin": ("nmnist", "write"),
     "csv": ("text", "write", ","),
@@ -28,7 +28,7 @@ WRITERS: dict[str, tuple[str, ...]] = {
     "txt": ("text", "write", " "),
 }
 """Each format's module and function, and the function's arguments after file and recording."""
-CAMERA_MODULES = "aedat", "faery_formats", "nmnist", "prophesee"
+CAMERA_MODULES = "aedat_writing", "faery_formats", "nmnist", "prophesee"
 
 
 def write(path: str | Path, recording: Recording, format: str | None = None) -> None:
@@ -37,6 +37,10 @@ def write(path: str | Path, recording: Recording, format: str | None = None) -> 
     Args:
         format: by default the extension. Use "aedat3" for AEDAT 3.1 in place of 2.0 in an
             `.aedat` file, and "evt2" for EVT 2 in place of EVT 3 in a `.raw` file.
+
+    >>> from spinnhmax.events import object_dataset
+    >>> (recording,), _ = object_dataset(["fish"], per_class=1)
+    >>> write("fish.aedat", recording)
     """
     path = Path(path)
     format = format or path.suffix[1:].lower()

@@ -22,13 +22,48 @@ _SHORT_CHIPS = {(1, 1), (1, 3), (3, 1), (3, 3), (3, 5), (5, 2), (5, 4), (5, 6)}
 """The chips of a 48-chip board on which sPyNNaker's virtual board has 17 cores, not 18."""
 
 _PASSED_ON = (
-    *("down_chips", "down_cores", "down_links", "repair_machine", "ignore_bad_ethernets"),
-    *("bmp_names", "auto_detect_bmp", "reset_machine_on_startup", "turn_off_machine"),
-    *("spalloc_group", "spalloc_machine", "spalloc_use_proxy", "spalloc_max_dead_boards"),
+    "down_chips",
+    "down_cores",
+    "down_links",
+    "repair_machine",
+    "ignore_bad_ethernets",
+    "bmp_names",
+    "auto_detect_bmp",
+    "reset_machine_on_startup",
+    "turn_off_machine",
+    "spalloc_group",
+    "spalloc_machine",
+    "spalloc_use_proxy",
+    "spalloc_max_dead_boards",
 )
 _SWITCHES = ("enable_advanced_monitor_support", "enable_reinjection")
 _OPTIONS = ("version", "width", "height", "machine_name", "spalloc_server", *_SWITCHES, *_PASSED_ON)
-_UNUSED = ("versions", "spalloc_user", "spalloc_port", "spalloc_width", "spalloc_height")
+_UNUSED = (
+    "clear_routing_tables",
+    "clear_tags",
+    "disable_advanced_monitor_usage_for_data_in",
+    "json_path",
+    "machine_time_step",
+    "max_machine_core",
+    "max_sdram_allowed_per_chip",
+    "post_simulation_overrun_before_error",
+    "remote_spinnaker_url",
+    "report_waiting_logs",
+    "simulation_time_step",
+    "spalloc_avoid_boards",
+    "spalloc_height",
+    "spalloc_ip_address",
+    "spalloc_physical",
+    "spalloc_port",
+    "spalloc_retry",
+    "spalloc_triad",
+    "spalloc_user",
+    "spalloc_width",
+    "time_scale_factor",
+    "versions",
+    "virtual_board",
+)
+"""The rest of sPyNNaker's [Machine] options, so that its own file serves as a board's."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +123,12 @@ class Board:
 
 
 def load_board(board: "str | os.PathLike[str] | Board") -> Board:
-    """The board of that name, or the one in that file; an instance is returned as it is."""
+    """The board of that name, or the one in that file; an instance is returned as it is.
+
+    >>> board = load_board("spin5")
+    >>> len(board.chips), board.cores
+    (48, 808)
+    """
     if isinstance(board, Board):
         return board
     name = os.fspath(board)
@@ -126,15 +166,26 @@ def _machine_section(text: str) -> dict[str, str]:
     sections = [name for name in parser.sections() if name.strip().lower() == "machine"]
     if len(sections) != 1:
         raise ValueError("it needs one [Machine] section, with at least version = 2, 3, 4 or 5")
-    found: dict[str, str] = {}
+    for section in set(parser.sections()) - set(sections):
+        for key in parser[section].keys() - parser.defaults().keys():
+            if known.get(key.replace("_", ""), "").startswith("down_"):
+                raise ValueError(f"{key} is under [{section}]; move it to [Machine]")
+    if match := re.search(r"^\s*(down\w+)\s*[=:][^#;\n]*;\s*\d+\s*,\s*\d", text, re.I | re.M):
+        raise ValueError(f"{match[1]} has ';', which starts a comment; put ':' between entries")
+    options: dict[str, str] = {}
     for key, value in parser[sections[0]].items():
         plain, value = key.replace("_", ""), value.strip("\"'")
-        if plain in known and value.lower() not in ("", "none"):
-            if found.setdefault(known[plain], value) != value:
-                raise ValueError(f"{known[plain]} is given twice; keep one")
-        elif plain not in known and (close := difflib.get_close_matches(plain, known, 1, 0.85)):
-            raise ValueError(f"[Machine] has no option {key}; did you mean {known[close[0]]}?")
-    return found
+        if value.lower() in ("", "none"):
+            continue
+        if plain not in known:
+            close = difflib.get_close_matches(plain, known, 1)
+            advice = f"did you mean {known[close[0]]}?" if close else "remove it"
+            # Half of a URL may pass for an option's name, and hold a password.
+            shown = key if re.fullmatch(r"[\w ,.-]{1,60}", key) else "of that name"
+            raise ValueError(f"[Machine] has no option {shown}; {advice}")
+        if options.setdefault(known[plain], value) != value:
+            raise ValueError(f"{known[plain]} is given twice; keep one")
+    return options
 
 
 def _parse(name: str, options: dict[str, str]) -> Board:
@@ -156,7 +207,7 @@ def _parse(name: str, options: dict[str, str]) -> Board:
     states = [
         configparser.ConfigParser.BOOLEAN_STATES[options.get(s, "no").lower()] for s in _SWITCHES
     ]
-    whole = Board(name, int(version), *map(int, size))  # type: ignore[arg-type]
+    whole = Board(name, int(version), width=int(size[0]), height=int(size[1]))
     chips = _dead(options, "down_chips", whole, None)
     if (0, 0) in chips:
         raise ValueError("down_chips holds 0,0, through which the host reaches the board")
@@ -168,13 +219,17 @@ def _parse(name: str, options: dict[str, str]) -> Board:
                 f"that sPyNNaker needs; put it in down_chips"
             )
     return Board(
-        *(name, whole.version, whole.width, whole.height, any(states)),
-        chips,
-        cores,
-        _dead(options, "down_links", whole, range(6)),
-        options.get("machine_name"),
-        spalloc and check_spalloc_url(spalloc),
-        {
+        name=name,
+        version=whole.version,
+        width=whole.width,
+        height=whole.height,
+        monitors=any(states),
+        down_chips=chips,
+        down_cores=cores,
+        down_links=_dead(options, "down_links", whole, range(6)),
+        host=options.get("machine_name"),
+        spalloc=spalloc and check_spalloc_url(spalloc),
+        options={
             key: options[key].replace(" ", "") if key.startswith("down") else options[key]
             for key in _PASSED_ON
             if key in options

@@ -2,6 +2,7 @@
 
 import struct
 
+import h5py
 import numpy as np
 import pytest
 
@@ -154,3 +155,51 @@ def test_sensor_and_flip_options(tmp_path, make):
         read(tmp_path / "a.npy", ReadOptions(sensor=(32, 32)))
     with pytest.raises(InputError, match="add --sensor"):
         read(tmp_path / "a.npy", ReadOptions(flip_y=True))
+
+
+V2E = b"#!AER-DAT2.0\r\n# This is a raw AE data file created by AEDat2Output in v2e\r\n"
+
+
+@pytest.mark.parametrize(
+    ("size", "shifts"),
+    [((346, 260), (12, 22, 11)), ((240, 180), (12, 22, 11)), ((640, 480), (1, 11, 0))],
+)
+def test_v2e_names_no_camera(saved, make, rows, size, shifts):
+    r = make(width=size[0], height=size[1])
+    parts = size[0] - 1 - r.x.astype(int), size[1] - 1 - r.y.astype(int), r.p.astype(int)
+    address = sum(part << shift for part, shift in zip(parts, shifts, strict=True))
+    body = np.column_stack([address, r.t]).astype(">u4").tobytes()
+    recording = read(path := saved("a.aedat", V2E + body), ReadOptions(sensor=size))
+    assert rows(recording) == rows(r)
+    assert rows(read(path, ReadOptions(like=(recording.how_read,)))) == rows(r)
+    if size == (640, 480):
+        for header in V2E + b"# AEChip: DAVIS346\r\n", DAVIS:
+            with pytest.raises(InputError, match="its addresses are another's"):
+                read(saved("b.aedat", header + body))
+    else:
+        with pytest.raises(InputError, match="--sensor"):
+            read(path)
+
+
+@pytest.mark.parametrize(("special", "times"), [(3, [5, 90, 95, 180]), (5, [5, 5, 90, 90])])
+def test_aedat_3_carries_on_after_a_reset_but_not_a_trigger(saved, special, times):
+    scene = struct.pack("<HH6I4I", 1, 1, 8, 4, 0, 2, 2, 2, 1, 5, 1, 90)
+    between = struct.pack("<HH6I2I", 0, 1, 8, 4, 0, 1, 1, 1, special, 2**31 - 1)
+    assert read(saved("a.aedat", VERSION_3 + scene + between + scene)).t.tolist() == times
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"geometry": "1280x720"},
+        {"geometry": np.bytes_("1280x720")},
+        {"width": "1280", "height": "720"},
+        {"sensor_size": (1280, 720, 2)},
+    ],
+)
+def test_hdf5_states_its_sensor_in_attributes(tmp_path, make, attributes):
+    r = make()
+    with h5py.File(tmp_path / "a.hdf5", "w") as file:
+        file.attrs.update(attributes)
+        file["CD/events"] = np.rec.fromarrays([r.x, r.y, r.p, r.t], names="x,y,p,t")
+    assert read(tmp_path / "a.hdf5").how_read.sensor == (1280, 720)

@@ -31,6 +31,19 @@ def trials(listing: Path) -> list[Path]:
     return [listing.parent / line.strip() for line in lines if line.strip()]
 
 
+def checked_trials(listing: Path) -> list[Path]:
+    """The same, if each is there with its labels, and in no other split."""
+    own = trials(listing)
+    missing = [file for trial in own for file in (trial, beside(trial)) if not file.is_file()]
+    if missing or not own:
+        problem = f"needs {missing[0]}, which is missing" if missing else "names no recordings"
+        raise InputError(f"{listing} {problem}. Complete the data set, or mend the list.")
+    for other in listing.parent.glob(split_list(Path(), "*").name):
+        if other != listing and (shared := set(own) & set(trials(other))):
+            raise InputError(f"{listing} and {other} both name {min(shared).name}; keep it in one.")
+    return own
+
+
 def is_tonic_layout(folders: list[Path]) -> bool:
     """Whether these are trials that hold 0.npy to 10.npy, one file a class."""
     return all(TRIAL.fullmatch(f.name) and any(f.glob("[0-9]*.npy")) for f in folders)
@@ -60,7 +73,12 @@ def write_gesture_trials(
     duration_ms: float = 1500,
     random_state: int = 0,
 ) -> None:
-    """Write synthetic gestures in IBM's layout, for `load_dataset` as folder/train and /test."""
+    """Write synthetic gestures in IBM's layout, for `load_dataset` as folder/train and /test.
+
+    >>> write_gesture_trials("trials", train_people=1, test_people=1, duration_ms=20)
+    >>> Path("trials/trials_to_test.txt").read_text().split()
+    ['user02_synthetic.aedat']
+    """
     from spinnhmax.events.synthetic.gestures import GESTURES, performances
 
     folder = Path(folder)

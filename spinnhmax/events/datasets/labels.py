@@ -1,15 +1,18 @@
-"""Label files, which cut one long recording into samples: a class, a start and an end a row."""
+"""Label files: the classes of a long recording's spans, of files, or of a file's recordings."""
 
 import io
+import logging
 import math
 import re
-import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from spinnhmax.errors import InputError
+from spinnhmax.events.datasets.names import refuse_near_duplicates
 from spinnhmax.events.formats.columns import FormatError
+from spinnhmax.events.formats.compressed import stem_and_suffix
 from spinnhmax.events.formats.delimited import (
     is_comment,
     number,
@@ -30,6 +33,14 @@ HEADINGS = {
 }
 CLASS_NAMES = "gesture_mapping.csv"
 """IBM's table of names for its numbered classes, which is used if it lies beside a label file."""
+CLASS_LIST = "labels.txt"
+"""The classes of a file of many recordings, if it lies beside that file."""
+FILE_HEADING = r"(file|recording|sample)(name|path)?|path"
+UNIT_HINT = " Name the unit in its header, as in start_ms and end_ms; convert frames to time."
+log = logging.getLogger(__name__)
+
+Row = tuple[int, list[str]]
+"""A line's number, and its wanted fields."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +60,7 @@ class LabelFile:
         classes, times = [], []
         with naming(path):
             headings, separator, rows = _table(path, HEADINGS)
+            rows = _sample_rows(path, rows, separator)
             for line, (label, *span) in rows:
                 start, end = (number(field, separator) for field in span)
                 if start is None or end is None or not (label and -math.inf < start < end < 1e20):
@@ -56,13 +68,13 @@ class LabelFile:
                         f"has class {label[:30]!r} from {span[0][:30]!r} to {span[1][:30]!r} on "
                         f"line {line}. Give a class and two plain numbers, the smaller first."
                     )
-                label = re.sub(r"^(\d+)[.,]0+$", r"\1", label)  # as a spreadsheet writes 1
+                label = _class_name(label)
                 classes.append(names.get(label, label))
                 times.append((start, end))
             units = {name_and_unit(heading)[1] for heading in headings[1:]} - {None}
             if len(units) > 1 or not rows:
                 raise FormatError("needs at least one row, with start and end in the same unit.")
-            _refuse_near_duplicates(classes)
+            refuse_near_duplicates(classes)
         fields = (field for _, (_, *span) in rows for field in span)
         thousands = any(re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", field) for field in fields)
         return cls(path, classes, times, units.pop() if units else None, thousands)
@@ -80,9 +92,9 @@ class LabelFile:
                     (origin + round(start * scale), origin + round(end * scale))
                     for start, end in self.times
                 ]
-                if self._fit(spans, recording):
+                if self._fit(spans, origin, recording):
                     return spans
-        hint = "" if self.unit else " Name the unit in its header, as in start_ms and end_ms."
+        hint = "" if self.unit else UNIT_HINT
         hint += " Write no thousands separators." * self.maybe_thousands
         raise InputError(
             f"{self.path} runs from {min(self.times)[0]:.15g} to {max(self.times)[1]:.15g} "
@@ -90,28 +102,86 @@ class LabelFile:
             f"{recording.start_us} to {recording.end_us} us. Check that they belong together.{hint}"
         )
 
-    def _fit(self, spans: Sequence[tuple[int, int]], recording: Recording) -> bool:
+    def _fit(self, spans: Sequence[tuple[int, int]], origin: int, recording: Recording) -> bool:
         overlap = all(
             start <= recording.end_us and end > recording.start_us for start, end in spans
         )
-        extent = max(end for _, end in spans) - min(start for start, _ in spans)
-        # Units differ by a factor of 1000, so at most one puts the extent in this range.
-        in_proportion = recording.duration_us / 200 < extent < recording.duration_us * 4
+        last = max(end for _, end in spans)
+        extent = last - min(start for start, _ in spans)
+        # Numbers of video frames, read as milliseconds, would reach less far than this.
+        reaches = last - origin >= (recording.end_us - origin) / 3
+        in_proportion = reaches and recording.duration_us / 200 < extent < recording.duration_us * 4
         return overlap and (in_proportion or (self.unit is not None and not self.maybe_thousands))
 
 
 def beside(recording: Path) -> Path:
     """Where a recording's own label file would be."""
-    return recording.with_name(f"{recording.stem}_labels.csv")
+    return recording.with_name(f"{stem_and_suffix(recording)[0]}_labels.csv")
 
 
-def _refuse_near_duplicates(classes: list[str]) -> None:
-    """Single letters may differ in case alone, as in an alphabet; words that do are a slip."""
-    seen: dict[str, str] = {}
-    for name in classes:
-        key = unicodedata.normalize("NFKC", name).casefold().rstrip(".") if name[1:] else name
-        if seen.setdefault(key, name) != name:
-            raise FormatError(f"has the classes {seen[key]!r} and {name!r}; spell them alike.")
+def class_list(path: Path, count: int, recordings: Path) -> list[str]:
+    """A class a line, perhaps below a heading, for each of a file's recordings in turn."""
+    with naming(path):
+        classes = [_class_name(line.strip().strip('",;')) for _, line in _lines(path)]
+        classes = list(filter(None, classes))
+        if classes and re.fullmatch(f"({HEADINGS['class']})(e?s)?", classes[0].lower()):
+            del classes[0]
+        if len(classes) != count:
+            raise FormatError(
+                f"names {len(classes):,} classes, and {recordings} holds {count:,} recordings. "
+                "Give one line for each."
+            )
+    return classes
+
+
+def classes_by_file(path: Path, files: list[str], folder: Path) -> dict[str, str]:
+    """The class of each file that a table names by its path in the folder, name or stem."""
+    known = defaultdict(set)
+    for file in files:
+        place = Path(file).relative_to(folder)
+        for name in place.as_posix(), place.name, stem_and_suffix(place)[0]:
+            known[name].add(file)
+    classes: dict[str, str] = {}
+    with naming(path):
+        *_, rows = _table(path, {"file": FILE_HEADING, "class": HEADINGS["class"]})
+        for line, (name, label) in rows:
+            matches = known[name.replace("\\", "/").removeprefix("./")]
+            if len(matches) != 1 or not label or min(matches) in classes:
+                raise FormatError(
+                    f"has {name[:60]!r} on line {line}, which must be one recording in {folder}, "
+                    "named once, with a class. Mend or remove that line."
+                )
+            classes[min(matches)] = _class_name(label)
+    return {file: classes[file] for file in files if file in classes}
+
+
+def _class_name(field: str) -> str:
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", field)  # as a spreadsheet writes 1
+
+
+def _sample_rows(path: Path, rows: list[Row], separator: str | None) -> list[Row]:
+    """Without comments and a last row of totals. A class may yet be called "#1" or "total"."""
+    classes, samples = {fields[0] for _, fields in rows}, []
+    for line, (label, *span) in rows:
+        times = [number(field, separator) for field in span]
+        bare = label.lstrip("#%/")
+        if is_comment(label) and None in times:
+            continue
+        if is_comment(label) and (bare[:1].isspace() or (bare and bare in classes)):
+            log.warning("Line %d of %r is commented out, and is no sample.", line, str(path))
+        elif not (line == rows[-1][0] and _is_total(label, times, samples, separator)):
+            samples.append((line, [label, *span]))
+    return samples
+
+
+def _is_total(
+    label: str, times: list[float | None], above: list[Row], separator: str | None
+) -> bool:
+    if not re.fullmatch(r"(grand )?(totals?|sum):?", label.lower()):
+        return False
+    sums = [sum(number(fields[i], separator) or 0 for _, fields in above) for i in (1, 2)]
+    pairs = zip(times, sums, strict=True)
+    return all(time is None or math.isclose(time, total) for time, total in pairs)
 
 
 def _class_names(path: Path) -> dict[str, str]:
@@ -122,30 +192,34 @@ def _class_names(path: Path) -> dict[str, str]:
     return {label: action for _, (label, action) in rows}
 
 
-def _table(
-    path: Path, wanted: Mapping[str, str]
-) -> tuple[list[str], str | None, list[tuple[int, list[str]]]]:
+def _table(path: Path, wanted: Mapping[str, str]) -> tuple[list[str], str | None, list[Row]]:
     """The wanted columns' headings, the separator, and each row's line number and fields."""
     lines = _lines(path)
     for _, line in lines:
         separator = separator_of(line, len(wanted))
         header = split(line.lstrip("#"), separator)
         names = [name_and_unit(heading)[0] for heading in header]
-        found = [[i for i, n in enumerate(names) if re.fullmatch(p, n)] for p in wanted.values()]
-        if all(found):
+        places = [[i for i, n in enumerate(names) if re.fullmatch(p, n)] for p in wanted.values()]
+        if all(places):
             break
     else:
         raise FormatError(
             f"has no header that names {', '.join(wanted)}; add one as its first row."
         )
-    if any(len(matches) > 1 for matches in found):
+    if any(len(matches) > 1 for matches in places):
         raise FormatError(f"names one of {', '.join(wanted)} twice in its header; rename a column.")
-    columns, rows = [matches[0] for matches in found], []
+    columns, rows = [matches[0] for matches in places], []
     for line_number, line in lines:
         fields = split(line, separator)
-        if not fields or fields == header or is_comment(line) or fields[0].lower() == "total":
+        if not fields or fields == header:
             continue
-        if not max(columns) < len(fields) <= len(header):
+        whole = max(columns) < len(fields) <= len(header)
+        # A whole row that starts with the first wanted column may be of a class such as "#1".
+        if is_comment(line) and not (whole and columns[0] == 0 and wanted is HEADINGS):
+            continue
+        if fields[0].lower() == "total" and not (whole and columns[0] == 0):
+            continue
+        if not whole:
             raise FormatError(
                 f"has {len(fields)} fields on line {line_number}, where {len(header)} belong. "
                 "Mend or remove that line."

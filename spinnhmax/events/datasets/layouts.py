@@ -1,163 +1,248 @@
-"""Which files of a data set are samples, and of which class. No recording is read here."""
+"""Which recordings of a data set are samples, and of which class. No events are read here."""
 
-import logging
 import os
-from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 from spinnhmax.errors import InputError
 from spinnhmax.events.datasets import ibm
-from spinnhmax.events.datasets.labels import CLASS_NAMES, LabelFile, beside
-from spinnhmax.events.formats import text
-from spinnhmax.events.formats.columns import FormatError
+from spinnhmax.events.datasets.folders import entries, files_below, pass_over, recordings_among
+from spinnhmax.events.datasets.labels import (
+    CLASS_LIST,
+    CLASS_NAMES,
+    LabelFile,
+    beside,
+    class_list,
+    classes_by_file,
+)
+from spinnhmax.events.datasets.names import (
+    label_pattern,
+    refuse_near_duplicates,
+    split_of,
+    splits_among,
+)
+from spinnhmax.events.formats.compressed import stem_and_suffix
 from spinnhmax.events.options import ReadOptions
+from spinnhmax.events.parts import chosen_parts, part_names
 from spinnhmax.events.reading import READERS, naming
-
-LITTER = ".", "__MACOSX", "__pycache__", "~$", "@eaDir"
-"""How the names begin that operating systems and editors leave about."""
-NOT_RECORDINGS = "_labels.csv", CLASS_NAMES, "trials_to_train.txt", "trials_to_test.txt"
-log = logging.getLogger(__name__)
+from spinnhmax.files import protect
 
 
 class Sample(NamedTuple):
-    """A whole file or, with `labels`, one row of its label file. No class is ""."""
+    """A whole file, one `part` of a file of many, or one `row` of its `labels`. No class is ""."""
 
     path: str
     label: str
     labels: LabelFile | None = None
     row: int = 0
+    part: str = ""
 
 
 def find_samples(source: str | Path, options: ReadOptions) -> tuple[list[Sample], ReadOptions]:
     """The samples in a fixed order, and the options completed by what the layout implies."""
-    path = _locate(source)
-    if options.labels is not None:
-        if not path.is_file():
-            raise InputError(f"--labels cuts one recording, and {source} is not one file.")
-        return _rows(path, Path(options.labels)), options
-    if path.is_file():
-        labelled = beside(path).is_file()
-        return _rows(path, beside(path)) if labelled else [Sample(str(path), "")], options
-    if not path.exists():
-        return _listed_trials(ibm.split_list(path.parent, path.name)), options
+    path = locate_data(source)
     with naming(path):
-        folders = [Path(entry) for entry in _entries(path) if entry.is_dir()]
-        _refuse_mixed_splits(path, folders)
-        if folders and ibm.is_tonic_layout(folders):
-            samples = [Sample(str(file), label) for file, label in ibm.tonic_samples(folders)]
-            return samples, ibm.tonic_options(options)
-        return _folder_samples(path, folders, options), options
-
-
-def _locate(source: str | Path) -> Path:
-    """An existing path, or else FOLDER/train or FOLDER/test of IBM's layout."""
-    roots = [Path(), *map(Path, filter(None, [os.environ.get("SPINNHMAX_DATA")]))]
-    for path in (root / Path(source).expanduser() for root in roots):
-        if path.exists():
-            return path
-        if path.name in ibm.SPLITS:
-            if ibm.split_list(path.parent, path.name).is_file():
-                return path
-            if ibm.tonic_folder(path.parent, path.name).is_dir():
-                return ibm.tonic_folder(path.parent, path.name)
-    raise InputError(
-        f"{source}: no such file or folder. Give a path, or a name under $SPINNHMAX_DATA."
-    )
-
-
-def _refuse_mixed_splits(path: Path, folders: list[Path]) -> None:
-    """Training on a whole that has a test split would leak that split into the model."""
-    names = {folder.name.lower().removeprefix("ibmgesture"): folder.name for folder in folders}
-    listing = ibm.split_list(path, "test")
-    if (names.keys() >= set(ibm.SPLITS)) or (
-        listing.is_file() and any(trial.is_file() for trial in ibm.trials(listing))
-    ):
-        train, test = (path / names.get(split, split) for split in ibm.SPLITS)
-        raise InputError(f"{path} holds a training and a test set; give {train} or {test}.")
-
-
-def _listed_trials(listing: Path) -> list[Sample]:
-    trials = ibm.trials(listing)
-    missing = [file for trial in trials for file in (trial, beside(trial)) if not file.is_file()]
-    if missing or not trials:
-        problem = f"needs {missing[0]}, which is missing" if missing else "names no recordings"
-        raise InputError(f"{listing} {problem}. Complete the data set, or mend the list.")
-    return [sample for trial in trials for sample in _rows(trial, beside(trial))]
-
-
-def _rows(recording: Path, labels: Path) -> list[Sample]:
-    table = LabelFile.read(labels)
-    return [Sample(str(recording), label, table, row) for row, label in enumerate(table.classes)]
-
-
-def _folder_samples(path: Path, folders: list[Path], options: ReadOptions) -> list[Sample]:
-    loose = [entry.path for entry in _entries(path) if entry.is_file()]
-    if any(file.endswith("_labels.csv") for file in loose):
-        trials = [Path(file) for file in _recordings(loose)]
-        if any(beside(trial).is_file() for trial in trials):
-            return [sample for trial in trials for sample in _rows(trial, beside(trial))]
-    owners = {file: folder.name for folder in folders for file in _files(folder)}
-    samples = [Sample(file, owners[file]) for file in _recordings(list(owners))]
-    if samples:
-        labels = {sample.label for sample in samples}
-        if empty := [folder for folder in folders if folder.name not in labels]:
-            raise InputError(
-                f"The class {empty[0].name!r} has no recordings in {empty[0]}. "
-                "Add some, or remove the folder."
-            )
-        return samples
-    # Loose files are one class each only if they are to be cut into many samples.
-    samples = [Sample(f, Path(f).stem if options.window_ms else "") for f in _recordings(loose)]
+        if path.is_file():
+            samples = _file_samples(path, options)
+        elif not path.exists():
+            samples = _split_samples(path, options)
+        else:
+            folders = [Path(entry) for entry in entries(path) if entry.is_dir()]
+            _refuse_mixed_splits(path, folders)
+            if folders and ibm.is_tonic_layout(folders):
+                samples, options = _tonic_samples(folders), ibm.tonic_options(options)
+            else:
+                samples = _folder_samples(path, folders, options)
+        refuse_near_duplicates(sample.label for sample in samples)
     if not samples:
         raise InputError(
             f"{path} holds no recordings. Give it a folder for each class, with files that end in "
             f"one of {' '.join(READERS)}."
         )
+    return samples, options
+
+
+def locate_data(source: str | Path) -> Path:
+    """An existing path, or else FOLDER/train or the like, of a data set that is split inside."""
+    roots = [Path(), *map(Path, filter(None, [os.environ.get("SPINNHMAX_DATA")]))]
+    for path in (root / Path(source).expanduser() for root in roots):
+        if path.exists():
+            return path
+        if split_of(path.name):
+            if ibm.tonic_folder(path.parent, path.name).is_dir():
+                return ibm.tonic_folder(path.parent, path.name)
+            if ibm.split_list(path.parent, path.name).is_file():
+                return path
+            if Path(source).parent != Path() and _split_folders(path):
+                return path
+    raise InputError(
+        f"{source}: no such file or folder. Give a path, or a name under $SPINNHMAX_DATA."
+    )
+
+
+def _file_samples(path: Path, options: ReadOptions) -> list[Sample]:
+    protect(path)
+    if options.label_pattern is not None:
+        return list(_with_parts(_labelled_by_name([str(path)], path.parent, options), options))
+    labels = None if options.labels is None else Path(options.labels)
+    if parts := part_names(path, options):
+        labels = labels or next(
+            filter(Path.is_file, [beside(path), path.parent / CLASS_LIST]), None
+        )
+        classes = class_list(labels, len(parts), path) if labels else [""] * len(parts)
+        chosen = chosen_parts(path, parts, options.group)
+        return [Sample(str(path), classes[index], part=parts[index]) for index in chosen]
+    if labels or beside(path).is_file():
+        return _rows(path, labels or beside(path))
+    return [Sample(str(path), "")]
+
+
+def _rows(recording: Path, labels: Path) -> list[Sample]:
+    protect(recording)
+    table = LabelFile.read(labels)
+    return [Sample(str(recording), label, table, row) for row, label in enumerate(table.classes)]
+
+
+def _split_folders(split: Path) -> list[Path]:
+    """FOLDER/CLASS/train for FOLDER/train, if any class has recordings in such a folder."""
+    if not split.parent.is_dir():
+        return []
+    folders = [Path(entry, split.name) for entry in entries(split.parent) if entry.is_dir()]
+    inside = (entry for folder in folders if folder.is_dir() for entry in entries(folder))
+    return folders if any(stem_and_suffix(entry.name)[1] in READERS for entry in inside) else []
+
+
+def _split_samples(split: Path, options: ReadOptions) -> list[Sample]:
+    listing = ibm.split_list(split.parent, split.name)
+    if listing.is_file():
+        trials = ibm.checked_trials(listing)
+        return [sample for trial in trials for sample in _rows(trial, beside(trial))]
+    classes = {folder.parent.name: folder for folder in _split_folders(split)}
+    return _class_samples(classes, options)
+
+
+def _refuse_mixed_splits(path: Path, folders: list[Path]) -> None:
+    """Training on a whole that has a test split would leak that split into the model."""
+    listing = ibm.split_list(path, "test")
+    if listing.is_file() and any(trial.is_file() for trial in ibm.trials(listing)):
+        raise _mixed(path, list(ibm.SPLITS))
+    splits = splits_among(folder.name for folder in folders)
+    # One such name may be a class, as a train is among vehicles, unless it holds classes itself.
+    if splits[1:] or (splits and any(entry.is_dir() for entry in entries(path / splits[0]))):
+        raise _mixed(path, splits)
+
+
+def _mixed(path: Path, splits: list[str]) -> InputError:
+    held = " and ".join(f"a {split_of(name)}" for name in splits).replace("train", "training")
+    choices = " or ".join(str(path / name) for name in splits)
+    return InputError(f"{path} holds {held} set; give {choices}.")
+
+
+def _tonic_samples(folders: list[Path]) -> list[Sample]:
+    samples = [Sample(str(file), label) for file, label in ibm.tonic_samples(folders)]
+    files = recordings_among(file for folder in folders for file in files_below(folder))
+    pass_over(set(files) - {sample.path for sample in samples}, "not named 0.npy to 10.npy")
     return samples
 
 
-def _entries(folder: str | Path) -> list[os.DirEntry[str]]:
-    with os.scandir(folder) as entries:
-        kept = [entry for entry in entries if not entry.name.startswith(LITTER)]
-    return sorted(kept, key=lambda entry: entry.name)
+def _folder_samples(path: Path, folders: list[Path], options: ReadOptions) -> list[Sample]:
+    if options.labels is not None or options.label_pattern is not None:
+        files = [file for file in files_below(path) if Path(file) != Path(options.labels or "")]
+        samples = _labelled_by_name(recordings_among(files), path, options)
+        return list(_with_parts(samples, options))
+    loose = [entry.path for entry in entries(path) if not entry.is_dir()]
+    label_files = {str(beside(Path(file))) for file in loose}
+    label_files |= {str(path / CLASS_NAMES), str(path / CLASS_LIST)}
+    recordings = recordings_among(file for file in loose if str(Path(file)) not in label_files)
+    has_list = len(recordings) == 1 and (path / CLASS_LIST).is_file()
+    if any(beside(Path(file)).is_file() for file in recordings) or (has_list and not folders):
+        return _labelled_recordings(recordings, folders, options)
+    if samples := _class_samples({folder.name: folder for folder in folders}, options):
+        pass_over(recordings, "outside every class's folder")
+        return samples
+    # A loose file is a class only if it gives many samples: as windows, or as its recordings.
+    samples = list(_with_parts([Sample(f, stem_and_suffix(f)[0]) for f in recordings], options))
+    if len(splits := splits_among(sample.label for sample in samples)) > 1:
+        raise InputError(f"{path} holds the sets {' and '.join(splits)}; give one of those files.")
+    if options.window_ms or (recordings[1:] and all(sample.part for sample in samples)):
+        return samples
+    return [sample._replace(label="") for sample in samples]
 
 
-def _files(folder: str | Path) -> Iterator[str]:
-    for entry in _entries(folder):
-        if not entry.is_dir():
-            yield entry.path
-        elif not Path(folder).resolve().is_relative_to(Path(entry).resolve()):  # a link upwards
-            yield from _files(entry.path)
+def _labelled_recordings(
+    files: list[str], folders: list[Path], options: ReadOptions
+) -> list[Sample]:
+    pass_over((file for folder in folders for file in files_below(folder)), "in subfolders")
+    samples = [sample for file in files for sample in _file_samples(Path(file), options)]
+    if bare := [Path(sample.path) for sample in samples if not sample.label]:
+        raise InputError(f"{bare[0]} has no label file. Add {beside(bare[0])}, or move it away.")
+    return samples
 
 
-def _recordings(files: list[str]) -> list[str]:
-    """The files that are not strays. Text can be either, so a stray of that kind is reported."""
-    suffixes = {
-        file: suffix
-        for file in files
-        if (suffix := os.path.splitext(file)[1].lower()) in READERS
-        and not file.endswith(NOT_RECORDINGS)
+def _class_samples(classes: dict[str, Path], options: ReadOptions) -> list[Sample]:
+    """The recordings in each class's folder; none if there is none in any."""
+    owners = {
+        file: name
+        for name, folder in classes.items()
+        if folder.is_dir()
+        for file in files_below(folder)
     }
-    counts = Counter(suffixes.values())
-    # In a tie, a camera's format is the likelier to be the data.
-    usual = max(counts, key=lambda s: (counts[s], READERS[s] != "text"), default=None)
-    strays = {
-        file
-        for file, suffix in suffixes.items()
-        if READERS[suffix] == "text" and not _is_table(file, suffix == usual)
-    }
-    if strays:
-        shown = ", ".join(map(ascii, sorted(strays)[:3])) + ", ..." * (len(strays) > 3)
-        log.warning("Passed over %d text file(s) with no table of events: %s", len(strays), shown)
-    return [file for file in suffixes if file not in strays]
+    samples = [Sample(file, owners[file]) for file in recordings_among(owners)]
+    labels = {sample.label for sample in samples}
+    if samples and (empty := [name for name in classes if name not in labels]):
+        raise InputError(
+            f"The class {empty[0]!r} has no recordings in {classes[empty[0]]}. "
+            "Add some, or remove the folder."
+        )
+    inside = {(os.path.dirname(sample.path), sample.label) for sample in samples}
+    parts = (
+        part for place, name in inside for part in Path(place).relative_to(classes[name]).parts
+    )
+    if len(splits := splits_among(parts)) > 1:
+        raise _mixed(next(iter(classes.values())).parent, splits)
+    return list(_with_parts(samples, options))
 
 
-def _is_table(file: str, usual_format: bool) -> bool:
-    """In the data set's usual format, a broken file counts, so that reading it is an error."""
-    try:
-        layout = text.peek(file)
-    except FormatError:
-        return usual_format
-    return layout.named or (usual_format and bool(layout.first_row or not layout.line_number))
+def _labelled_by_name(files: list[str], folder: Path, options: ReadOptions) -> list[Sample]:
+    if options.label_pattern is None:
+        classes = classes_by_file(Path(str(options.labels)), files, folder)
+        reason = f"that {options.labels} does not name"
+    elif options.labels is not None:
+        raise InputError("--labels and --label-pattern both give the classes; keep one.")
+    else:
+        pattern, reason = label_pattern(options.label_pattern), "that --label-pattern leaves out"
+        matches = {file: pattern.match(os.path.basename(file)) for file in files}
+        classes = {file: match[1] for file, match in matches.items() if match and match[1]}
+        if files and not classes:
+            raise InputError(
+                f"--label-pattern matches the start of no name in {folder}, such as "
+                f"{os.path.basename(files[0])!r}. Correct it."
+            )
+    places = (part for file in classes for part in Path(file).parent.relative_to(folder).parts)
+    if len(splits := splits_among(places)) > 1:
+        raise _mixed(folder, splits)
+    pass_over(set(files) - classes.keys(), reason)
+    return [Sample(file, label) for file, label in classes.items()]
+
+
+def _with_parts(samples: list[Sample], options: ReadOptions) -> Iterator[Sample]:
+    """A sample for each recording in files of many. Folders of ordinary files are not opened twice.
+
+    The first file of each folder and format stands for the rest. If a later one alone holds many
+    recordings, reading it is an error.
+    """
+
+    def kind(sample: Sample) -> tuple[str, str]:
+        return os.path.dirname(sample.path), stem_and_suffix(sample.path)[1]
+
+    for _, group in groupby(samples, kind):
+        alike = list(group)
+        if not part_names(alike[0].path, options):
+            yield from alike
+            continue
+        for sample in alike:
+            parts = part_names(sample.path, options)
+            chosen = chosen_parts(sample.path, parts, options.group) if parts else []
+            yield from [sample._replace(part=parts[index]) for index in chosen] or [sample]

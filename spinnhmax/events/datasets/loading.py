@@ -10,10 +10,10 @@ import numpy as np
 from spinnhmax.errors import InputError
 from spinnhmax.events.datasets.layouts import Sample, find_samples
 from spinnhmax.events.options import ReadOptions
+from spinnhmax.events.parts import read_parts
 from spinnhmax.events.reading import read
 from spinnhmax.events.recording import Recording, object_array
 from spinnhmax.events.transforms import cut, windows
-from spinnhmax.files import protect
 from spinnhmax.progress import track
 
 log = logging.getLogger(__name__)
@@ -35,12 +35,18 @@ def load_dataset(
 
     Returns:
         (n,) Recordings, and (n,) class names.
+
+    >>> from spinnhmax.events import write_gesture_trials
+    >>> write_gesture_trials("gestures", train_people=1, test_people=1, duration_ms=20)
+    >>> X, y = load_dataset("gestures/train", limit=2)
+    >>> y.tolist()
+    ['air_drums', 'air_guitar']
     """
     labels, samples = open_dataset(source, options, limit)
     if require_labels and not labels[0]:
         raise InputError(
             f"{source} has no classes. Give a folder with a folder for each class, a folder with "
-            "one long recording a class and --window-ms, or one recording and --labels."
+            "one long recording a class and --window-ms, --labels FILE, or --label-pattern."
         )
     return object_array(track(samples, "Reading", len(labels))), labels
 
@@ -53,8 +59,6 @@ def open_dataset(
     Recordings to be cut into windows are read at once, since that settles how many there are.
     """
     samples, options = find_samples(source, options or ReadOptions())
-    for sample in samples:
-        protect(sample.path)
     labels = np.array([sample.label for sample in samples])
     chosen = spread_sample(labels, limit)
     labels, recordings = labels[chosen], _read([samples[index] for index in chosen], options)
@@ -63,24 +67,48 @@ def open_dataset(
     length = round(options.window_ms * 1000)
     wholes = zip(track(recordings, "Reading", len(labels)), labels, strict=True)
     pairs = [(part, label) for whole, label in wholes for part in windows(whole, length)]
+    if not pairs:
+        raise InputError(f"{source} has no events in any window; check its label file.")
     labels = np.array([label for _, label in pairs])
     chosen = spread_sample(labels, limit)
     return labels[chosen], (pairs[index][0] for index in chosen)
 
 
 def _read(samples: list[Sample], options: ReadOptions) -> Iterator[Recording]:
-    for (path, labels), rows in groupby(samples, lambda sample: (sample.path, sample.labels)):
-        whole = read(path, options)
-        if labels is None:
-            yield from (whole for _ in rows)
-            continue
-        spans = labels.spans_us(whole)
-        for sample in rows:
-            part = cut(whole, *spans[sample.row])
+    """Each file is read once. Tables of one kind must turn out to share their unit of time."""
+    first_of_kind: dict[str | None, Recording] = {}
+    for _, own in groupby(samples, lambda sample: (sample.path, sample.labels)):
+        for recording in _read_file(list(own), options):
+            how = recording.how_read
+            first = first_of_kind.setdefault(how.table, recording)
+            if how.time_unit != first.how_read.time_unit:
+                raise InputError(
+                    f"{first.name} seems to count time in {first.how_read.time_unit}, and "
+                    f"{recording.name} in {how.time_unit}. Give the unit with --time-unit, or "
+                    "name it in each header."
+                )
+            yield recording
+
+
+def _read_file(samples: list[Sample], options: ReadOptions) -> Iterator[Recording]:
+    path, labels = samples[0].path, samples[0].labels
+    if samples[0].part:
+        for part in read_parts(path, [sample.part for sample in samples], options):
             if not part.n_events:
-                log.warning("%a, labelled %a, has no events.", part.name, sample.label)
-            # A copy, so that the unlabelled rest of the recording can be freed.
-            yield part.select(np.arange(part.n_events))
+                raise InputError(f"{part.name} holds no events; leave it out with --group.")
+            yield part
+        return
+    whole = read(path, options)
+    if labels is None:
+        yield whole
+        return
+    spans = labels.spans_us(whole)
+    for sample in samples:
+        part = cut(whole, *spans[sample.row])
+        if not part.n_events:
+            log.warning("%r, labelled %r, has no events.", part.name, sample.label)
+        # A copy, so that the unlabelled rest of the recording can be freed.
+        yield part.select(np.arange(part.n_events))
 
 
 def spread_sample(labels: np.ndarray, limit: int | None) -> np.ndarray:

@@ -3,20 +3,19 @@
 import re
 import struct
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
+from spinnhmax.events.formats.addresses import DVS128, from_dvs128
 from spinnhmax.events.formats.columns import CHUNK_EVENTS, Columns, FormatError
 from spinnhmax.events.formats.records import (
     WrappingClock,
     bytes_left,
-    check_gaps,
     records,
     truncated,
 )
 from spinnhmax.events.options import ReadOptions
-from spinnhmax.events.recording import Recording
 
 SENSORS = {
     "dvs128": (128, 128),
@@ -31,8 +30,18 @@ RECORD_2 = np.dtype([("address", ">u4"), ("t", ">u4")])
 RECORD_3 = np.dtype([("data", "<u4"), ("t", "<u4")])
 PACKET = struct.Struct("<HHIIIIII")
 """Type, source, event size, time offset, time overflow, capacity, number and valid."""
-POLARITY_PACKET = 1
+SPECIAL_PACKET, POLARITY_PACKET = 0, 1
+TIMESTAMP_RESET = 1 << 1 | 1
+"""The low byte of a special event: libcaer's type 1, above the bit that marks it valid."""
+NOT_DAVIS_EVENT = 0x8000_0400
+DVS640 = 640, 480
+"""v2e writes this size with the addresses of jAER's DVS640, and others with a DAVIS's."""
 LINE_BYTES = 1 << 20
+
+
+class Header(NamedTuple):
+    camera: str
+    by_v2e: bool
 
 
 class ResettingClock(WrappingClock):
@@ -62,7 +71,7 @@ def chunks(path: str, options: ReadOptions) -> Iterator[Columns]:
         if version == b"#!AER-DAT2.0":
             yield from _version_2(file, _header(file), options)
         elif version == b"#!AER-DAT3.1":
-            yield from _version_3(file, _header(file))
+            yield from _version_3(file, _header(file).camera)
         else:
             raise FormatError(
                 "does not start as AEDAT 2.0, 3.1 or 4.0 does. If it is an older AEDAT file, "
@@ -70,9 +79,9 @@ def chunks(path: str, options: ReadOptions) -> Iterator[Columns]:
             )
 
 
-def _header(file: BinaryIO) -> str:
-    """Read up to the first event, and return the lines that may name the camera."""
-    cameras = []
+def _header(file: BinaryIO) -> Header:
+    """Read up to the first event."""
+    cameras, by_v2e = [], False
     while True:
         start = file.tell()
         line = file.readline(LINE_BYTES)
@@ -88,7 +97,8 @@ def _header(file: BinaryIO) -> str:
             break
         if re.match(rb"#\s*(AEChip|-?Source \d+):", line):
             cameras.append(line.decode("latin-1").split(":", 1)[1].strip())
-    return " ".join(cameras)
+        by_v2e = by_v2e or b"AEDat2Output in v2e" in line
+    return Header(" ".join(cameras), by_v2e)
 
 
 def _sensor(camera: str) -> tuple[int, int] | None:
@@ -98,54 +108,85 @@ def _sensor(camera: str) -> tuple[int, int] | None:
     return next((size for name, size in SENSORS.items() if name in camera.lower()), None)
 
 
-def _version_2(file: BinaryIO, camera: str, options: ReadOptions) -> Iterator[Columns]:
-    davis = "davis" in camera.lower()
-    size = _sensor(camera or "dvs128") or options.sensor
-    if size is None or not (davis or size == SENSORS["dvs128"]):
-        raise FormatError(
-            f"is from a camera, {camera!r}, whose addresses are unknown. For a DAVIS, give its "
-            "size with --sensor; otherwise export the events as text."
-        )
-    clock = ResettingClock()
+def _version_2(file: BinaryIO, header: Header, options: ReadOptions) -> Iterator[Columns]:
+    clock, layout, size = ResettingClock(), "", DVS128
     for record in records(file, RECORD_2):
         address = record["address"].astype(np.uint32)
-        # Other words carry frames, IMU samples or synchronisation pulses.
-        is_event = (address & (0x8000_0400 if davis else 0xFFFF_8000)) == 0
-        if not camera and np.count_nonzero(address >> 16) > len(address) / 2:
-            raise FormatError(
-                "names no camera, and its addresses are not a DVS128's. Add a header line "
-                "such as '# AEChip: DAVIS346' after the first."
-            )
+        if not layout:
+            layout, size = _address_layout(header, address, options)
+        # Other words carry frames, IMU samples or synchronisation pulses. v2e has only events.
+        other = 0 if header.by_v2e else {"davis": NOT_DAVIS_EVENT, "dvs128": 0xFFFF_8000}[layout]
+        is_event = (address & other) == 0
         address, t = address[is_event].astype(np.int32), clock(record["t"][is_event])
-        if davis:
+        if layout == "dvs128":
+            yield Columns(t, *from_dvs128(address), size)
+            continue
+        if layout == "davis":
             x, y, p = address >> 12 & 0x3FF, address >> 22, (address & 0x800) > 0
         else:
-            x, y, p = address >> 1 & 0x7F, address >> 8, (address & 1) == 0
+            x, y, p = address >> 1 & 0x3FF, address >> 11, (address & 1) > 0
         yield Columns(t, size[0] - 1 - x, size[1] - 1 - y, p, size)
 
 
+def _address_layout(
+    header: Header, address: np.ndarray, options: ReadOptions
+) -> tuple[str, tuple[int, int]]:
+    """ "dvs128", "davis" or "dvs640", and the sensor's size. The addresses must bear it out."""
+    camera = header.camera
+    earlier = (how.sensor for how in options.like if how.format.startswith("aedat"))
+    size = _sensor(camera) or options.sensor or next(earlier, None)
+    fits_dvs128 = np.count_nonzero(address >> 16) <= len(address) / 2
+    # The low 10 bits hold a frame's sample, and are clear in an event.
+    low_bits = address[(address & NOT_DAVIS_EVENT) == 0] & 0x3FF
+    fits_davis = np.count_nonzero(low_bits) <= len(low_bits) / 10
+    if header.by_v2e:
+        if not fits_davis and size in (None, DVS640):
+            return "dvs640", DVS640
+    elif fits_dvs128 and (not camera or (size == DVS128 and "davis" not in camera.lower())):
+        return "dvs128", DVS128
+    if size and fits_davis and (not camera or "davis" in camera.lower()):
+        return "davis", size
+    if camera and _sensor(camera):
+        raise FormatError(
+            f"names the camera {camera!r}, but its addresses are another's. Remove that header "
+            "line and give the true size with --sensor, or export the events as text."
+        )
+    source = f"is from a camera, {camera!r}, whose" if camera else "names no camera, and its"
+    raise FormatError(
+        f"{source} addresses are unknown. For a DAVIS or v2e, give the true size with --sensor; "
+        "otherwise export the events as text."
+    )
+
+
 def _version_3(file: BinaryIO, camera: str) -> Iterator[Columns]:
-    size = _sensor(camera)
-    packets, held = [(np.empty(0, RECORD_3), 0)], 0
+    """After a reset of the camera's clock, time carries on from the last event."""
+    size, nothing = _sensor(camera), (np.empty(0, RECORD_3), 0)
+    packets, held, offset, latest = [nothing], 0, 0, 0
     for packet in _polarity_packets(file):
-        if held >= CHUNK_EVENTS:
-            yield _decode_packets(packets, size)
-            packets, held = [], 0
-        packets.append(packet)
-        held += len(packet[0]) + 1
-    yield _decode_packets(packets, size)
+        if packet is None or held >= CHUNK_EVENTS:
+            columns = _decode_packets(packets, offset, size)
+            yield columns
+            packets, held, latest = [nothing], 0, int(columns.t.max(initial=latest))
+        if packet is None:
+            offset = latest
+        else:
+            packets.append(packet)
+            held += len(packet[0]) + 1
+    yield _decode_packets(packets, offset, size)
 
 
-def _decode_packets(packets: list[tuple[np.ndarray, int]], size: tuple[int, int] | None) -> Columns:
+def _decode_packets(
+    packets: list[tuple[np.ndarray, int]], offset: int, size: tuple[int, int] | None
+) -> Columns:
     events, overflows = zip(*packets, strict=True)
     record = np.frombuffer(b"".join(events), RECORD_3)
     t = np.repeat(np.array(overflows, np.int64) << 31, list(map(len, events))) | record["t"]
     data = record["data"]
-    return Columns(t, data >> 17, data >> 2 & 0x7FFF, (data & 2) > 0, size)
+    return Columns(t + offset, data >> 17, data >> 2 & 0x7FFF, (data & 2) > 0, size)
 
 
-def _polarity_packets(file: BinaryIO) -> Iterator[tuple[np.ndarray, int]]:
-    """Each polarity packet's valid events, and how often its 31-bit clock has wrapped."""
+def _polarity_packets(file: BinaryIO) -> Iterator[tuple[np.ndarray, int] | None]:
+    """Each polarity packet's valid events and how often its clock has wrapped; None at a reset."""
     left, camera = bytes_left(file), None
     while left:
         if left < PACKET.size:
@@ -157,6 +198,11 @@ def _polarity_packets(file: BinaryIO) -> Iterator[tuple[np.ndarray, int]]:
         left -= PACKET.size + size * capacity
         if left < 0:
             raise truncated("a packet")
+        if kind == SPECIAL_PACKET and size == RECORD_3.itemsize and capacity <= CHUNK_EVENTS:
+            specials = np.frombuffer(file.read(size * capacity), RECORD_3)[:number]
+            if (specials["data"] & 0xFF == TIMESTAMP_RESET).any():
+                yield None
+            continue
         if kind != POLARITY_PACKET:
             file.seek(size * capacity, 1)
             continue
@@ -170,40 +216,3 @@ def _polarity_packets(file: BinaryIO) -> Iterator[tuple[np.ndarray, int]]:
             # Some writers count every event as valid and leave the events' own bits clear.
             yield events if valid == number else events[(events["data"] & 1) > 0], overflow
         file.seek((capacity - number) * size, 1)
-
-
-def _write_header(file: BinaryIO, *lines: str) -> None:
-    file.write("".join(f"#{line}\r\n" for line in lines).encode())
-
-
-def write_version_2(file: BinaryIO, recording: Recording) -> None:
-    width, height = recording.width, recording.height
-    if width > 1024 or height > 512:
-        raise FormatError("can hold only 1024 x 512 pixels; write another format.")
-    check_gaps(recording.t)
-    x, y = width - 1 - recording.x.astype(int), height - 1 - recording.y.astype(int)
-    record = np.empty(recording.n_events, RECORD_2)
-    record["t"] = recording.t % 2**32
-    if (width, height) == SENSORS["dvs128"]:
-        camera = "ch.unizh.ini.jaer.chip.retina.DVS128"
-        record["address"] = y << 8 | x << 1 | ~recording.on
-    else:
-        camera = f"DAVIS {width}x{height}"
-        record["address"] = y << 22 | x << 12 | np.where(recording.on, 0x800, 0)
-    _write_header(file, "!AER-DAT2.0", f" AEChip: {camera}", "End Of ASCII Header")
-    file.write(record.tobytes())
-
-
-def write_version_3(file: BinaryIO, recording: Recording) -> None:
-    size = recording.width, recording.height
-    camera = "DVS128" if size == SENSORS["dvs128"] else "{}x{}".format(*size)
-    _write_header(file, "!AER-DAT3.1", "Format: RAW", f"Source 1: {camera}", "!END-HEADER")
-    record = np.empty(recording.n_events, RECORD_3)
-    x, y = recording.x.astype(int), recording.y.astype(int)
-    record["data"] = x << 17 | y << 2 | np.where(recording.on, 3, 1)
-    overflow, record["t"] = np.divmod(recording.t, 2**31)
-    starts = np.union1d(np.arange(0, len(record), 4096), np.flatnonzero(np.diff(overflow)) + 1)
-    for start, events in zip(starts, np.split(record, starts[1:]), strict=True):
-        n = len(events)
-        file.write(PACKET.pack(POLARITY_PACKET, 1, RECORD_3.itemsize, 4, overflow[start], n, n, n))
-        file.write(events.tobytes())

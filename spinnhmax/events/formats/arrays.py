@@ -38,7 +38,7 @@ class StoredArray:
 
     def __getitem__(self, index: Any) -> np.ndarray:
         if index == ():
-            return self._read(0, 0, 1)
+            return self._read(0, 0, math.prod(self.shape))
         axis, rows = (1, index[1]) if isinstance(index, tuple) else (0, index)
         length = self.shape[axis]
         start, stop, _ = rows.indices(length)

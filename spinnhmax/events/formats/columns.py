@@ -1,6 +1,6 @@
 """Raw columns, as a format holds them, and their check and conversion into a Recording."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,7 +9,7 @@ import numpy as np
 
 from spinnhmax.errors import InputError
 from spinnhmax.events.alike import flipped, oriented
-from spinnhmax.events.how_read import HowRead
+from spinnhmax.events.how_read import TABLE, HowRead
 from spinnhmax.events.options import MAX_SIDE, ReadOptions
 from spinnhmax.events.recording import Recording
 
@@ -44,6 +44,22 @@ class Columns(NamedTuple):
     p: np.ndarray | None
     size: tuple[int, int] | None = None
     how: HowRead = HowRead()
+    part: str = ""
+    """The table's name, in a file of several recordings."""
+
+    def marked(self, marks: Mapping[str, float]) -> "Columns":
+        """With the steps that the file says it has been through: see `HowRead.marks`."""
+        if not marks:
+            return self
+        stated = self.how.stated + ("flip_y",) * bool(marks.get("upright"))
+        denoise_ms = marks["denoise_ms"] if 0 < marks.get("denoise_ms", 0) <= 1e9 else None
+        return self._replace(how=replace(self.how, stated=stated, denoise_ms=denoise_ms))
+
+
+def no_columns(size: tuple[int, int] | None = None) -> Columns:
+    """A table without rows."""
+    nothing = np.empty(0, np.int64)
+    return Columns(nothing, nothing, nothing, nothing, size, HowRead(format=TABLE))
 
 
 def to_recording(columns: Columns, name: str, options: ReadOptions) -> Recording:
@@ -51,6 +67,8 @@ def to_recording(columns: Columns, name: str, options: ReadOptions) -> Recording
     x, width = _pixels(columns.x, "x")
     y, height = _pixels(columns.y, "y")
     size = options.sensor or columns.size
+    if size is None and options.flip_y:
+        size = next((earlier.sensor for earlier in options.like if earlier.sensor), None)
     if size is not None:
         if not all(0 < side <= MAX_SIDE for side in size):
             raise FormatError(f"states a sensor of {size[0]} x {size[1]}; set it with --sensor.")
@@ -71,13 +89,7 @@ def to_recording(columns: Columns, name: str, options: ReadOptions) -> Recording
     chunk = Recording(
         columns.t, x, y, p, int(width), int(height), size is not None, name, how_read=how
     )
-    if options.flip_y and size is None and (sensors := _earlier_sensors(options)):
-        return to_recording(columns, name, replace(options, sensor=sensors[0]))
     return oriented(flipped(chunk) if options.flip_y else chunk, options.like)
-
-
-def _earlier_sensors(options: ReadOptions) -> list[tuple[int, int]]:
-    return [earlier.sensor for earlier in options.like if earlier.sensor]
 
 
 def _pixels(values: np.ndarray, axis: str) -> tuple[np.ndarray, int]:

@@ -1,50 +1,108 @@
 """Finds the events among the named arrays of an HDF5, MATLAB or NumPy file."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from spinnhmax.events.formats.columns import CHUNK_EVENTS, Columns, FormatError
+from spinnhmax.events.formats.columns import CHUNK_EVENTS, Columns, FormatError, no_columns
 from spinnhmax.events.formats.fields import names_events, role_of
 from spinnhmax.events.formats.table import table_chunks
-from spinnhmax.events.options import ReadOptions
+from spinnhmax.events.options import PartOptions, ReadOptions
 from spinnhmax.events.recording import Recording
 
 Array = Any
 """Anything with a shape and a dtype that gives a NumPy array when its long axis is sliced."""
+Table = Array | dict[str, Array]
+"""A structured array, a matrix, or vectors by name."""
 MAX_COLUMNS = 16
+FACTS = "width", "height", "geometry", "sensor_size", "upright", "denoise_ms"
+"""The small arrays and attributes that say something of the tables in or below their group."""
 
 
 def container_chunks(arrays: Mapping[str, Array], options: ReadOptions) -> Iterator[Columns]:
-    """The one table among arrays named by paths such as "events/x"."""
+    """The one table among arrays named by paths such as "events/x"; or see `PartOptions`."""
+    tables, facts = _tables(arrays, options), _facts(arrays)
+    if not isinstance(options, PartOptions):
+        name = _chosen(list(tables), options)
+        group = name if options.group else None
+        for columns in _chunks(tables[name], _facts_for(name, facts), options):
+            yield columns._replace(how=replace(columns.how, group=group))
+        return
+    if not options.parts:
+        yield from (no_columns()._replace(part=name) for name in tables)
+    for name in options.parts:
+        try:
+            for columns in _chunks(tables[name], _facts_for(name, facts), options):
+                yield columns._replace(part=name)
+        except FormatError as error:
+            raise FormatError(f"({name}) {error}") from None
+
+
+def _tables(arrays: Mapping[str, Array], options: ReadOptions) -> dict[str, Table]:
+    """In the order of their names, with 2 before 10."""
     groups: dict[str, dict[str, Array]] = defaultdict(dict)
     for path, array in arrays.items():
         group, _, name = path.rpartition("/")
-        if role_of(name) and _is_vector(array):
+        if _is_vector(array) and not array.dtype.names and name.lower() not in FACTS:
             groups[group or "/"][name] = array
-    tables: dict[str, Any] = {k: v for k, v in groups.items() if names_events(list(v))}
+    tables: dict[str, Table] = {
+        group: _event_vectors(vectors) for group, vectors in groups.items() if names_events(vectors)
+    }
     tables |= {k: v for k, v in arrays.items() if names_events(v.dtype.names or ())}
     if options.group is not None or not tables:
-        tables |= {k: v for k, v in arrays.items() if _is_matrix(v) and k not in tables}
+        tables |= {k: v for k, v in arrays.items() if _width(v) > 2 and k not in tables}
+    if options.address is not None or not tables:
+        tables |= {k: v for k, v in arrays.items() if _width(v) == 2}
     if not tables:
-        raise FormatError(
-            f"holds no table of events, only {ascii(list(arrays)[:8])[1:-1] or 'nothing'}. "
-            "Save arrays named t, x, y and p."
-        )
-    chosen = [k for k in tables if (options.group or k).strip("/") == k.strip("/")]
+        content = f"only {_listed(list(arrays))}" if arrays else "nor any array of numbers"
+        raise FormatError(f"holds no table of events, {content}. Save arrays named t, x, y and p.")
+    return {name: tables[name] for name in sorted(tables, key=_natural_order)}
+
+
+def _natural_order(name: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
+
+
+def _event_vectors(vectors: dict[str, Array]) -> dict[str, Array]:
+    """Those with a role and, if none is polarity, any others as long: one of them may be it."""
+    named = {name: vector for name, vector in vectors.items() if role_of(name)}
+    if "p" in map(role_of, named):
+        return named
+    shapes = {vector.shape for vector in named.values()}
+    return named | {name: vector for name, vector in vectors.items() if vector.shape in shapes}
+
+
+def _chosen(names: list[str], options: ReadOptions) -> str:
+    earlier = [how.group for how in options.like if how.group in names]
+    wanted = options.group or next(iter(earlier), None)
+    chosen = [name for name in names if (wanted or name).strip("/") == name.strip("/")]
     if len(chosen) != 1:
-        names = ascii(list(tables)[:8])[1:-1]
-        raise FormatError(f"holds the tables {names}; choose one with --group.")
-    table, size = tables[chosen[0]], _size(arrays)
+        count = f"{len(names):,} " * (len(names) > 2)
+        raise FormatError(f"holds the {count}tables {_listed(names)}; choose one with --group.")
+    return chosen[0]
+
+
+def _listed(names: list[str]) -> str:
+    return ascii(names[:8])[1:-1] + ", ..." * (len(names) > 8)
+
+
+def _chunks(table: Table, facts: dict[str, np.ndarray], options: ReadOptions) -> Iterator[Columns]:
+    size = _size(facts)
     if not isinstance(table, dict):
-        return array_chunks(table, options, size)
-    if len({math.prod(array.shape) for array in table.values()}) > 1:
+        chunks = array_chunks(table, options, size)
+    elif len({math.prod(array.shape) for array in table.values()}) > 1:
         raise FormatError(f"has {', '.join(table)} of different lengths; save it again.")
-    parts = zip(*map(_parts, table.values()), strict=True)
-    return table_chunks(([part.ravel() for part in b] for b in parts), list(table), options, size)
+    else:
+        parts = zip(*map(_parts, table.values()), strict=True)
+        blocks = ([part.ravel() for part in block] for block in parts)
+        chunks = table_chunks(blocks, list(table), options, size)
+    marks = {name: float(facts[name][0]) for name in ("upright", "denoise_ms") if name in facts}
+    return (columns.marked(marks) for columns in chunks)
 
 
 def array_chunks(
@@ -54,8 +112,8 @@ def array_chunks(
     names = array.dtype.names
     if names and len(array.shape) == 1 and not any(array.dtype[name].shape for name in names):
         blocks = ([part[name] for name in names] for part in _parts(array))
-        return table_chunks(blocks, names, options, size, whole_times_are_us=True)
-    if _is_matrix(array):
+        return table_chunks(blocks, names, options, size, structured=True)
+    if _width(array):
         rows = (part if _long_axis(array) else part.T for part in _parts(array))
         return table_chunks(map(list, rows), None, options, size)
     raise FormatError(
@@ -68,9 +126,12 @@ def _is_vector(array: Array) -> bool:
     return len(array.shape) == 1 or (len(array.shape) == 2 and 1 in array.shape)
 
 
-def _is_matrix(array: Array) -> bool:
-    plain = len(array.shape) == 2 and not array.dtype.names
-    return plain and 3 <= array.shape[1 - _long_axis(array)] <= MAX_COLUMNS
+def _width(array: Array) -> int:
+    """The columns of a matrix that could be a table, and 0 for any other array."""
+    if len(array.shape) != 2 or array.dtype.names:
+        return 0
+    width: int = array.shape[1 - _long_axis(array)]
+    return width if 2 <= width <= MAX_COLUMNS else 0
 
 
 def _long_axis(array: Array) -> int:
@@ -85,16 +146,30 @@ def _parts(array: Array) -> Iterator[np.ndarray]:
         yield array[:, rows] if axis else array[rows]
 
 
-def _size(arrays: Mapping[str, Array]) -> tuple[int, int] | None:
-    sides = {
-        path.rpartition("/")[2].lower(): array
-        for path, array in arrays.items()
-        if math.prod(array.shape) == 1 and array.dtype.kind in "iuf"
-    }
-    if "width" not in sides or "height" not in sides:
-        return None
-    width, height = (int(np.ravel(sides[side][()])[0]) for side in ("width", "height"))
-    return width, height
+def _facts(arrays: Mapping[str, Array]) -> dict[str, dict[str, np.ndarray]]:
+    """Each group's facts, as vectors of one to three numbers."""
+    facts: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
+    for path, array in arrays.items():
+        group, _, name = path.rpartition("/")
+        if name.lower() in FACTS and 0 < math.prod(array.shape) <= 3 and array.dtype.kind in "biuf":
+            facts[group.strip("/")][name.lower()] = np.ravel(array[()])
+    return dict(facts)
+
+
+def _facts_for(table: str, facts: dict[str, dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """Those of the nearest group at or above the table, or else those of the only group."""
+    path = table.strip("/").split("/")
+    for depth in range(len(path), -1, -1):
+        if (group := "/".join(path[:depth])) in facts:
+            return facts[group]
+    return next(iter(facts.values())) if len(facts) == 1 else {}
+
+
+def _size(facts: dict[str, np.ndarray]) -> tuple[int, int] | None:
+    if "width" in facts and "height" in facts:
+        return int(facts["width"][0]), int(facts["height"][0])
+    sides = facts.get("geometry", facts.get("sensor_size", np.empty(0)))
+    return (int(sides[0]), int(sides[1])) if len(sides) > 1 else None
 
 
 def named_arrays(recording: Recording) -> dict[str, np.ndarray]:
@@ -104,4 +179,4 @@ def named_arrays(recording: Recording) -> dict[str, np.ndarray]:
         arrays["p"] = recording.p
     if recording.size_known:
         arrays |= {"width": np.array(recording.width), "height": np.array(recording.height)}
-    return arrays
+    return arrays | {name: np.array(value) for name, value in recording.how_read.marks().items()}

@@ -2,27 +2,39 @@
 
 import csv
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+from spinnhmax.errors import InputError
 from spinnhmax.events.formats.columns import FormatError
+from spinnhmax.events.formats.compressed import open_bytes
 from spinnhmax.files import as_text
 
 COMMENTS = "#", "%", "//"
 SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])|#+[,;\t]\d")
 SEPARATORS = "\t", ";", "|", ","
 LINE_CHARS = 10_000
+NOT_TEXT = "is not a text table in a known encoding; save it as CSV (UTF-8)."
 
 
-def open_text(path: str | Path) -> TextIO:
-    return as_text(open(path, "rb"), path)
+@contextmanager
+def open_text(path: str | Path) -> Iterator[TextIO]:
+    with open_bytes(path) as file:
+        try:
+            text = as_text(file, path)
+        except InputError:
+            raise FormatError(NOT_TEXT) from None
+        with text:
+            yield text
 
 
 def read_line(file: TextIO) -> str:
     """The next line, or "" at the end."""
     line = file.readline(LINE_CHARS)
     if "\0" in line or len(line) == LINE_CHARS:
-        raise FormatError("is not a text table; save it as CSV (UTF-8).")
+        raise FormatError(NOT_TEXT)
     return line
 
 

@@ -73,8 +73,8 @@ def _check_evt3_wraps(file: BinaryIO) -> None:
     """
     high = np.empty(0, np.int16)
     for words in records(file, np.dtype("<u2")):
-        found = words[words >> 12 == prophesee.TIME_HIGH] & 0xFFF
-        high = np.concatenate([high[-1:], found.astype(np.int16)])
+        highs = words[words >> 12 == prophesee.TIME_HIGH] & 0xFFF
+        high = np.concatenate([high[-1:], highs.astype(np.int16)])
         steps = np.diff(high)
         if ((steps < -2048) & (steps != -4095)).any():
             raise FormatError(

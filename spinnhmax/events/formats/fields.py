@@ -1,7 +1,7 @@
 """Which column of a table is which: from the user, from its header, or from its values."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -11,10 +11,11 @@ from spinnhmax.events.formats.columns import FormatError, is_polarity
 from spinnhmax.events.options import MAX_SIDE
 
 ROLES = {
-    "t": r"ts?|time(stamp)?s?",
+    "t": r"ts?|allts|time(stamp)?s?",
     "x": r"xs?|(pos|pixel)x|x(pos|addr|coord)[a-z]*|col(umn)?",
     "y": r"ys?|(pos|pixel)y|y(pos|addr|coord)[a-z]*|row",
     "p": r"ps?|pol|polarity|polarities|on|sign",
+    "address": r"(all)?addr(s|ess|esses)?|neuron(id)?s?",
 }
 UNITS = {
     "s": r"s|secs?|seconds?",
@@ -22,12 +23,14 @@ UNITS = {
     "us": r"us|usecs?|microseconds?",
     "ns": r"ns|nsecs?|nanoseconds?",
 }
+MICRO = "[\xb5\u03bc]|[?\ufffd]+(?=s)"
+"""Also as a program leaves it that cannot encode it: the "s" after it is no second."""
 
 
 def name_and_unit(heading: str) -> tuple[str, str | None]:
     """Read "Time Stamp (µs)" as ("timestamp", "us")."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)
-    words = re.findall(r"[^\W_]+", re.sub("[\xb5\u03bc]", "u", spaced).lower().split("@")[0])
+    words = re.findall(r"[^\W_]+", re.sub(MICRO, "u", spaced).lower().split("@")[0])
     unit = _lookup(UNITS, words[-1]) if len(words) > 1 else None
     if unit or (len(words) > 1 and words[-1] in ("px", "pixel", "pixels")):
         words.pop()
@@ -40,12 +43,13 @@ def _lookup(patterns: dict[str, str], word: str) -> str | None:
 
 @lru_cache(maxsize=256)
 def role_of(heading: str) -> str | None:
-    """One of t, x, y and p, or None."""
+    """One of t, x, y, p and address, or None."""
     return _lookup(ROLES, re.sub(r"^events?", "", name_and_unit(heading)[0]))
 
 
-def names_events(headings: Sequence[str]) -> bool:
-    return {"t", "x", "y"} <= {role_of(heading) for heading in headings}
+def names_events(headings: Iterable[str]) -> bool:
+    roles = {role_of(heading) for heading in headings}
+    return roles >= {"t", "x", "y"} or roles >= {"t", "address"}
 
 
 def kind_of_table(headings: Sequence[str] | None, count: int, structured: bool = False) -> str:
@@ -59,12 +63,13 @@ def kind_of_table(headings: Sequence[str] | None, count: int, structured: bool =
 def named_roles(headings: Sequence[str] | None, count: int, columns: str | None) -> dict[str, int]:
     """The index of t, x, y and perhaps p among `count` columns; empty if nothing names them."""
     if columns is not None:
-        names = re.split(r"[,;\s]+", columns.strip()) if len(columns) > 4 else list(columns)
+        names = re.split(r"[,;\s]+", columns.strip())
+        names = names if len(names) > 1 else list(columns)
         roles = _indices(names)
         if roles is None or any(name != "_" and not role_of(name) for name in names):
             raise InputError(
                 f"--columns is {columns!r}. Name t, x, y and perhaps p once each, and any other "
-                "column _, as in x,y,t,p."
+                "column _, as in x,y,t,p; or give t,address."
             )
         if len(names) != count:
             listed = f" ({_listed(headings)})" if headings else ""
@@ -87,12 +92,47 @@ def _listed(headings: Sequence[str]) -> str:
 
 def _indices(headings: Sequence[str]) -> dict[str, int] | None:
     pairs = [(role, index) for index, heading in enumerate(headings) if (role := role_of(heading))]
+    unused = {"address"} if dict(pairs).keys() >= {"x", "y"} else {"x", "y"}
+    pairs = [(role, index) for role, index in pairs if role not in unused]
     roles = dict(pairs)
-    return roles if len(roles) == len(pairs) and roles.keys() >= {"t", "x", "y"} else None
+    return roles if len(roles) == len(pairs) and names_events(roles) else None
+
+
+def check_unused(
+    columns: Sequence[np.ndarray], headings: Sequence[str], order: list[str], has_polarity: bool
+) -> None:
+    """Refuse to ignore a column that may be the polarity, or that tells recordings apart."""
+    unused = [index for index, role in enumerate(order) if role == "_"]
+    for index in unused:
+        values, heading = columns[index], headings[index][:30]
+        if values.dtype.kind == "O":
+            continue
+        if _parts_recordings(values, columns[order.index("t")]):
+            raise FormatError(
+                f"starts its clock again wherever {heading!r} changes, so it holds several "
+                f"recordings. Save each in its own file, or merge them with --columns "
+                f"{','.join(order)}."
+            )
+        if not has_polarity and len(values) > 2 and len(np.unique(values)) == 2:
+            named = [*order[:index], "p", *order[index + 1 :]]
+            raise FormatError(
+                f"names no polarity, but its column {heading!r} has two values. If that is the "
+                f"polarity, give --columns {','.join(named)}; if not, --columns {','.join(order)}."
+            )
+
+
+def _parts_recordings(values: np.ndarray, t: np.ndarray) -> bool:
+    """Whether the values change seldom, and time falls back wherever they do."""
+    changes = np.flatnonzero(values[1:] != values[:-1])
+    return 0 < len(changes) < len(t) / 20 and bool((t[changes + 1] < t[changes]).all())
 
 
 def inferred_roles(columns: Sequence[np.ndarray]) -> dict[str, int]:
     """Roles for unnamed columns, if the values allow just one reading with x before y."""
+    if len(columns) == 2:
+        rising = [bool((column[1:] >= column[:-1]).all()) for column in columns]
+        if sum(rising) == 1:
+            return {"t": rising.index(True), "address": rising.index(False)}
     polar = [i for i, column in enumerate(columns) if is_polarity(column).all()]
     rest = [i for i in range(len(columns)) if i not in polar]
     times = [i for i in rest if not _could_be_pixels(columns[i])] or [
@@ -102,7 +142,7 @@ def inferred_roles(columns: Sequence[np.ndarray]) -> dict[str, int]:
     if len(polar) > 1 or len(times) != 1 or len(pixels) != 2:
         raise FormatError(
             f"has {len(columns)} unnamed columns, and their values do not show which is which. "
-            "Give their order with --columns, as in x,y,t,p."
+            f"Give their order with --columns, as in {'x,y,t,p' if columns[2:] else 't,address'}."
         )
     return dict(zip("txyp", times + pixels + polar, strict=False))
 

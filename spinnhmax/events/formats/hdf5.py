@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
@@ -9,9 +10,11 @@ import h5py
 import numpy as np
 
 from spinnhmax.events.formats.columns import Columns, FormatError, decoding
-from spinnhmax.events.formats.containers import container_chunks, named_arrays
+from spinnhmax.events.formats.containers import FACTS, container_chunks, named_arrays
 from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.recording import Recording
+
+Node = h5py.Group | h5py.Dataset
 
 
 class CheckedDataset:
@@ -47,19 +50,44 @@ class CheckedDataset:
 
 
 def chunks(path: str, options: ReadOptions) -> Iterator[Columns]:
-    arrays: dict[str, Any] = {}
-
-    def collect(name: str, node: h5py.Group | h5py.Dataset) -> None:
-        if isinstance(node, h5py.Dataset) and node.shape is not None:
-            arrays[name] = CheckedDataset(node)
-        for side in "width", "height":
-            if side in node.attrs:
-                arrays[f"{name}/{side}"] = np.asarray(node.attrs[side])
-
     with decoding("an HDF5 file"), h5py.File(path, "r", locking=False) as file:
-        collect("", file)
+        arrays = dict(_facts("", file))
+
+        def collect(name: str, node: Node) -> None:
+            if not name.startswith("#refs#"):  # reached through the cells that refer to them
+                arrays.update(_arrays(name, node))
+
         file.visititems(collect)
         yield from container_chunks(arrays, options)
+
+
+def _arrays(name: str, node: Node) -> Iterator[tuple[str, Any]]:
+    yield from _facts(name, node)
+    if not isinstance(node, h5py.Dataset) or node.shape is None:
+        return
+    if h5py.check_ref_dtype(node.dtype) is not h5py.Reference:
+        yield name, CheckedDataset(node)
+        return
+    # MATLAB 7.3 stores a cell array as references, and so each field of a struct array.
+    struct, _, field = name.rpartition("/")
+    is_cell = "MATLAB_class" in node.attrs or not struct
+    for number, reference in enumerate(CheckedDataset(node)[()].ravel(), 1):
+        place = f"{name}/{number}" if is_cell else f"{struct}/{number}/{field}"
+        item = node.file[reference] if reference else {}
+        members = {"": item} if isinstance(item, h5py.Dataset) else item
+        for member_name, member in members.items():
+            if isinstance(member, h5py.Dataset) and member.shape is not None:
+                yield f"{place}/{member_name}".rstrip("/"), CheckedDataset(member)
+
+
+def _facts(name: str, node: Node) -> Iterator[tuple[str, np.ndarray]]:
+    """Metavision writes its attributes as text, such as geometry = "1280x720"."""
+    for fact in FACTS:
+        if fact in node.attrs:
+            value = np.asarray(node.attrs[fact])
+            if value.dtype.kind in "OSU":
+                value = np.array(re.findall(r"\d+", str(value.tolist())), float)
+            yield f"{name}/{fact}", value
 
 
 def write(file: BinaryIO, recording: Recording) -> None:

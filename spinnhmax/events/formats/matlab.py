@@ -1,11 +1,11 @@
-"""MATLAB files with x, y, p and ts as variables or as the fields of a struct."""
+"""MATLAB files with x, y, p and ts as variables or as the fields of structs."""
 
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
 from scipy.io import loadmat, savemat
-from scipy.io.matlab import matfile_version
+from scipy.io.matlab import mat_struct, matfile_version
 
 from spinnhmax.events.formats.columns import Columns, decoding
 from spinnhmax.events.formats.containers import container_chunks, named_arrays
@@ -23,23 +23,29 @@ def chunks(path: str, options: ReadOptions) -> Iterator[Columns]:
 
             parts = hdf5.chunks(path, options)
         else:
-            parts = container_chunks(dict(_arrays(loadmat(path, simplify_cells=True))), options)
-        from_one = None
+            variables = loadmat(path, struct_as_record=False, squeeze_me=True)
+            arrays = (pair for name in variables for pair in _arrays(name, variables[name]))
+            parts = container_chunks(dict(arrays), options)
+        from_one = False
         for part in parts:
             # The readers published with N-MNIST add 1 to x, y and polarity alike.
-            if from_one is None:
-                from_one = part.p is not None and (part.p == 2).any() and part.p.min() >= 1
-            if from_one and part.p is not None:
-                part = part._replace(x=part.x - 1, y=part.y - 1, p=part.p - 1)
+            if part.p is not None and part.how.address is None:
+                from_one = from_one or bool((part.p == 2).any() and part.p.min() >= 1)
+                if from_one:
+                    part = part._replace(x=part.x - 1, y=part.y - 1, p=part.p - 1)
             yield part
 
 
-def _arrays(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
-    for name, value in struct.items():
-        if isinstance(value, dict):
-            yield from _arrays(value, f"{prefix}{name}/")
-        elif isinstance(value, np.ndarray | int | float):
-            yield prefix + name, np.atleast_1d(value)
+def _arrays(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
+    """Arrays by path. Cells and the items of struct arrays are numbered as MATLAB does."""
+    if isinstance(value, mat_struct):
+        for field in value._fieldnames:
+            yield from _arrays(f"{name}/{field}", getattr(value, field))
+    elif isinstance(value, np.ndarray) and value.dtype.kind == "O":
+        for number, item in enumerate(value.ravel(order="F"), 1):
+            yield from _arrays(f"{name}/{number}", item)
+    elif isinstance(value, np.ndarray | int | float):
+        yield name, np.atleast_1d(value)
 
 
 def write(file: BinaryIO, recording: Recording) -> None:

@@ -4,67 +4,95 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from spinnhmax.events.formats.columns import Columns, FormatError
+from spinnhmax.events.formats import addresses
+from spinnhmax.events.formats.columns import Columns, FormatError, no_columns
 from spinnhmax.events.formats.fields import (
+    check_unused,
     inferred_roles,
     kind_of_table,
     name_and_unit,
     named_roles,
 )
 from spinnhmax.events.formats.records import WrappingClock
+from spinnhmax.events.formats.units import has_fourth_decimal, inferred_unit
 from spinnhmax.events.how_read import TABLE, TABLE_OPTIONS, HowRead
 from spinnhmax.events.options import MICROSECONDS, ReadOptions
 
-INTERVAL_US = 50, 2e6
-"""The believable range of the median time between two events of one pixel."""
-EPOCH_NS = 1e17
-"""Larger times can only be nanoseconds since 1970."""
 NEAR_WRAP = 2**32 - 2**28
+
+Block = Sequence[np.ndarray]
+"""Consecutive rows of a table, as its columns."""
 
 
 def table_chunks(
-    blocks: Iterable[Sequence[np.ndarray]],
+    blocks: Iterable[Block],
     headings: Sequence[str] | None,
     options: ReadOptions,
     size: tuple[int, int] | None = None,
-    whole_times_are_us: bool = False,
+    structured: bool = False,
 ) -> Iterator[Columns]:
-    """Interpret blocks of rows, each a list of columns. The first block settles what is unsaid.
+    """Interpret a table. Its first block settles what is unsaid.
 
     Args:
-        whole_times_are_us: trust the convention of Tonic and faery for integer times.
+        structured: it is a structured array, whose whole times are microseconds by the
+            convention of Tonic and faery.
     """
-    roles: dict[str, int] = {}
-    unit, clock = options.time_unit, WrappingClock()
+    how, roles, clock = None, {}, WrappingClock()
     for block in blocks:
         if not len(block[0]):
             continue
-        if not roles:
-            kind = kind_of_table(headings, len(block), structured=whole_times_are_us)
-            options = options.for_table(kind)
-            unit = options.time_unit
-        roles = roles or named_roles(headings, len(block), options.columns)
-        if any(block[i].dtype.kind not in "biuf" for i in roles.values() or range(len(block))):
-            raise FormatError("has a column of t, x, y or p that is not numbers; save it again.")
-        roles = roles or inferred_roles(block)
-        t, x, y = (block[roles[role]] for role in "txy")
-        if unit is None and headings is not None:
-            unit = name_and_unit(headings[roles["t"]])[1]
+        if how is None:
+            how, roles = _settle(block, headings, options, structured)
+            size = addresses.DVS128 if addresses.is_dvs128(how.address) else size
+        t, unit = block[roles["t"]], str(how.time_unit)
         _refuse_thousands(t, unit)
-        unit = unit or _inferred_unit(t, x, y, whole_times_are_us)
         t = _unwrapped(microseconds(t, unit), clock) if unit == "us" else microseconds(t, unit)
-        names = {index: role for role, index in roles.items()}
-        how = HowRead(
-            format=TABLE,
-            table=kind,
-            columns=",".join(names.get(index, "_") for index in range(len(block))),
-            time_unit=unit,
-            stated=tuple(name for name in TABLE_OPTIONS if getattr(options, name) is not None),
-        )
-        yield Columns(t, x, y, block[roles["p"]] if "p" in roles else None, size, how)
-    if not roles:
-        nothing = np.empty(0, np.int64)
-        yield Columns(nothing, nothing, nothing, nothing, size, HowRead(format=TABLE))
+        yield Columns(t, *_pixels(block, roles, how.address), size, how)
+    if how is None:
+        yield no_columns(size)
+
+
+def _settle(
+    block: Block, headings: Sequence[str] | None, options: ReadOptions, structured: bool
+) -> tuple[HowRead, dict[str, int]]:
+    """How to read the table, and the index of each column that is used."""
+    kind = kind_of_table(headings, len(block), structured)
+    options = options.for_table(kind)
+    roles = named_roles(headings, len(block), options.columns)
+    if any(block[i].dtype.kind not in "biuf" for i in roles.values() or range(len(block))):
+        raise FormatError("has a column of t, x, y or p that is not numbers; save it again.")
+    roles = roles or inferred_roles(block)
+    names = {index: role for role, index in roles.items()}
+    order = [names.get(index, "_") for index in range(len(block))]
+    if headings is not None and options.columns is None:
+        check_unused(block, headings, order, has_polarity="p" in roles or "address" in roles)
+
+    t, address = block[roles["t"]], options.address if "address" in roles else None
+    x, y, _ = _pixels(block, roles, address)
+    unit = options.time_unit or (name_and_unit(headings[roles["t"]])[1] if headings else None)
+    if unit is None:
+        _refuse_thousands(t, unit)
+        earlier = {str(how.time_unit) for how in options.like if "time_unit" in how.stated}
+        unit = inferred_unit(t, x, y, whole_times_are_us=structured, earlier=earlier)
+    how = HowRead(
+        format=TABLE,
+        table=kind,
+        columns=",".join(order),
+        time_unit=unit,
+        address=address,
+        stated=tuple(name for name in TABLE_OPTIONS if getattr(options, name) is not None),
+    )
+    return how, roles
+
+
+def _pixels(block: Block, roles: dict[str, int], address: str | None) -> addresses.Pixels:
+    p = block[roles["p"]] if "p" in roles else None
+    if "address" not in roles:
+        return block[roles["x"]], block[roles["y"]], p
+    if address is None:
+        raise FormatError(f"holds times and addresses. {addresses.ADVICE}")
+    x, y, packed = addresses.unpack(block[roles["address"]], address)
+    return x, y, packed if p is None else p
 
 
 def microseconds(t: np.ndarray, unit: str) -> np.ndarray:
@@ -82,7 +110,7 @@ def microseconds(t: np.ndarray, unit: str) -> np.ndarray:
 
 def _refuse_thousands(t: np.ndarray, unit: str | None) -> None:
     """Times such as 980, 995, 1.003 would otherwise pass for decimals."""
-    if t.dtype.kind != "f" or not 1 <= t.min() <= t.max() < 1000 or _has_fourth_decimal(t):
+    if t.dtype.kind != "f" or not 1 <= t.min() <= t.max() < 1000 or has_fourth_decimal(t):
         return
     first = int(np.argmax(t != np.floor(t)))
     if t[first] % 1 and (unit in ("us", "ns") or (first and t[first - 1] > 10 * t[first])):
@@ -102,43 +130,3 @@ def _unwrapped(t: np.ndarray, clock: WrappingClock) -> np.ndarray:
             return clock(t)
     clock.last = int(t[-1])
     return t
-
-
-def _inferred_unit(t: np.ndarray, x: np.ndarray, y: np.ndarray, whole_times_are_us: bool) -> str:
-    if not np.isfinite(t).all():
-        raise FormatError("has a time that is not a number; remove that row.")
-    whole = t.dtype.kind != "f" or (t == np.floor(t)).all()
-    if whole and float(t.max()) > EPOCH_NS:
-        return "ns"
-    if whole and whole_times_are_us:
-        return "us"
-    interval = _median_interval(t, x, y)
-    believable = [
-        unit
-        for unit in ("s", "ms", "us")
-        if interval is None or INTERVAL_US[0] <= interval * MICROSECONDS[unit] <= INTERVAL_US[1]
-    ]
-    if whole and "us" in believable:
-        return "us"
-    if not whole and len(believable) == 1:
-        return believable[0]
-    # Cameras tick in microseconds, so a fourth decimal place would be too fine for milliseconds.
-    if not whole and "s" in believable and _has_fourth_decimal(t):
-        return "s"
-    raise FormatError(
-        f"has times from {t.min():.15g} to {t.max():.15g}, and their unit is unclear. "
-        "Give it with --time-unit s, ms, us or ns."
-    )
-
-
-def _has_fourth_decimal(t: np.ndarray) -> bool:
-    exact = t.astype(np.float64)
-    return bool((np.abs(exact - exact.round(3)) > 2 * np.spacing(np.abs(t)) + 1e-9).any())
-
-
-def _median_interval(t: np.ndarray, x: np.ndarray, y: np.ndarray) -> float | None:
-    """None unless enough pixels fire twice to tell."""
-    order = np.lexsort((t, x, y))
-    t, x, y = t[order].astype(np.float64), x[order], y[order]
-    intervals = np.diff(t)[(x[1:] == x[:-1]) & (y[1:] == y[:-1]) & (t[1:] > t[:-1])]
-    return float(np.median(intervals)) if len(intervals) >= max(50, len(t) / 5) else None

@@ -1,9 +1,9 @@
 """Text tables with an event on each line."""
 
+import dataclasses
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -26,10 +26,11 @@ from spinnhmax.events.recording import Recording
 
 BLOCK_CHARS = 1 << 22
 PREAMBLE_LINES = 1000
+SENSOR_LINE = r"\W*#\s*sensor[:=\s]+(\d{1,9})\s*[x\xd7]\s*(\d{1,9})\W*"
 WORDS = {"true": "1", "false": "0", "on": "1", "off": "0"}
 
 
-@dataclass
+@dataclasses.dataclass
 class Preamble:
     """What the lines up to the first event say. `first_row` is "" if there is none."""
 
@@ -38,6 +39,7 @@ class Preamble:
     first_row: str = ""
     line_number: int = 0
     separator: str | None = None
+    marks: dict[str, float] = dataclasses.field(default_factory=dict)
 
     @property
     def named(self) -> bool:
@@ -46,11 +48,13 @@ class Preamble:
 
 def chunks(path: str, options: ReadOptions) -> Iterator[Columns]:
     with open_text(path) as file:
-        preamble = _preamble(file)
+        pairs = bool(options.address or any(how.address for how in options.like))
+        preamble = _preamble(file, pairs)
         if not preamble.first_row and not preamble.named:
             raise FormatError("holds no table of events: it needs rows of t, x, y and perhaps p.")
         blocks = _blocks(file, preamble, options) if preamble.first_row else []
-        yield from table_chunks(blocks, preamble.headings, options, preamble.size)
+        for columns in table_chunks(blocks, preamble.headings, options, preamble.size):
+            yield columns.marked(preamble.marks)
 
 
 def peek(path: str | Path) -> Preamble:
@@ -58,18 +62,22 @@ def peek(path: str | Path) -> Preamble:
         return _preamble(file)
 
 
-def _preamble(file: TextIO) -> Preamble:
+def _preamble(file: TextIO, pairs: bool = False) -> Preamble:
+    """With `pairs`, a line of two numbers is a time and an address, and not the sensor's size."""
     preamble = Preamble()
     while preamble.line_number < PREAMBLE_LINES and (line := read_line(file)):
         preamble.line_number += 1
         bare = line.lstrip(" #%/")
-        separator = separator_of(bare)
+        separator = separator_of(bare, 2 if _is_pair(bare) else 3)
         fields = split(bare, separator)
         numbers = sum(number(field, separator) is not None for field in fields)
-        size = re.fullmatch(r"#\s*sensor:? (\d{1,9}) ?x ?(\d{1,9})\W*|(\d{1,4}) (\d{1,4})\s*", line)
-        if size and not preamble.size:
-            width, height = (int(side) for side in size.groups() if side)
-            preamble.size = width, height
+        size = re.fullmatch(SENSOR_LINE, line, re.IGNORECASE)
+        if not pairs and not (preamble.named and len(preamble.headings or ()) == 2):
+            size = size or re.fullmatch(r"(\d{1,4})[ ,;\t](\d{1,4})[\s,;]*", line)
+        if mark := re.fullmatch(r"# (upright|denoise_ms) (\d+(?:\.\d+)?)\W*", line):
+            preamble.marks[mark[1]] = float(mark[2])
+        elif size and not preamble.size:
+            preamble.size = int(size[1]), int(size[2])
         elif not numbers and names_events(fields) and not (preamble.named and is_comment(line)):
             preamble.headings = fields
         elif is_comment(line) or not fields:
@@ -82,6 +90,11 @@ def _preamble(file: TextIO) -> Preamble:
         elif not numbers:
             preamble.headings = fields
     return preamble
+
+
+def _is_pair(line: str) -> bool:
+    """Whether the line is two fields with no space in them, as a time and an address are."""
+    return bool(re.fullmatch(r"[^\s;|]+ ?[,;|\t] ?[^\s,;|]+\s*", line))
 
 
 def _blocks(file: TextIO, preamble: Preamble, options: ReadOptions) -> Iterator[list[np.ndarray]]:
@@ -116,7 +129,7 @@ def _parse_fast(
         text = re.sub(r"\b(true|false|on|off)\b", lambda word: WORDS[word[0]], text.lower())
     if any(mark in text for mark in COMMENTS) or text.isspace():
         return None
-    dtype = np.dtype([(str(i), "f8" if i in used else "U1") for i in range(count)])
+    dtype = np.dtype([(str(i), "f8" if i in used else "U12") for i in range(count)])
     try:
         rows = np.loadtxt(io.StringIO(text), dtype, delimiter=separator, quotechar='"', ndmin=1)
     except ValueError:
@@ -128,6 +141,7 @@ def _parse_by_line(
     text: str, preamble: Preamble, count: int, used: list[int], first_line: int
 ) -> list[np.ndarray]:
     rows = []
+    others: dict[int, list[str]] = {i: [] for i in range(count) if i not in used}
     for line_number, line in enumerate(text.split("\n"), first_line):
         if is_comment(line):
             continue
@@ -149,13 +163,18 @@ def _parse_by_line(
                 )
             row[i] = value
         rows.append(row)
-    return list(np.reshape(rows, (-1, count)).T)
+        for i, texts in others.items():
+            texts.append("".join(fields[i : i + 1]))
+    numbers = np.reshape(rows, (-1, count)).T
+    return [np.array(others[i], "U12") if i in others else numbers[i] for i in range(count)]
 
 
 def write(file: BinaryIO, recording: Recording, separator: str) -> None:
     columns = [c for c in (recording.t, recording.x, recording.y, recording.p) if c is not None]
     if recording.size_known:
         file.write(f"# sensor {recording.width}x{recording.height}\n".encode())
+    for name, value in recording.how_read.marks().items():
+        file.write(f"# {name} {value:.3f}\n".encode())
     file.write(separator.join(["t_us", "x", "y", "p"][: len(columns)]).encode() + b"\n")
     line = separator.join(["%d"] * len(columns)) + "\n"
     for start in range(0, recording.n_events, CHUNK_EVENTS):

@@ -20,6 +20,10 @@ class EventCamera:
         threshold: the change in natural-log intensity that makes one event.
         mismatch: the spread of that threshold among pixels, as a fraction of it.
         noise_hz: background events a second at each pixel.
+
+    >>> dark, bright = np.full((1, 1), 0.2), np.full((1, 1), 0.8)
+    >>> EventCamera(mismatch=0, noise_hz=0).record([dark, bright], frame_us=1000).p.tolist()
+    [1, 1, 1, 1]
     """
 
     threshold: float = 0.3
@@ -47,7 +51,9 @@ class EventCamera:
         """
         rng = np.random.default_rng(random_state)
         frames = iter(frames)
-        first = next(frames)
+        first = next(frames, np.empty(0))
+        if first.ndim != 2 or frame_us < 1:
+            raise InputError("Give frames of shape (height, width), and frame_us of at least 1.")
         height, width = first.shape
         spread = np.exp(self.mismatch * rng.standard_normal(first.size, np.float32))
         origin, gain = _log(first), 1 / (self.threshold * spread)
@@ -55,6 +61,8 @@ class EventCamera:
         before, level = np.zeros((2, first.size), np.float32)
         parts, now = [], 0
         for frame in frames:
+            if frame.shape != first.shape:
+                raise InputError(f"A frame has the shape {frame.shape}, after {first.shape}.")
             after = (_log(frame) - origin) * gain
             pixel, fraction, on = _crossings(before, after, level)
             parts.append((now + (fraction * (frame_us - 1)).astype(np.int64), pixel, on))
@@ -68,6 +76,8 @@ class EventCamera:
 
 
 def _log(frame: np.ndarray) -> np.ndarray:
+    if not 0 <= frame.min() + DARK / 2 < np.inf or not np.isfinite(frame.max()):
+        raise InputError("A frame has intensities that are negative or not finite; use 0 to 1.")
     return np.log(frame.ravel() + DARK, dtype=np.float32)
 
 

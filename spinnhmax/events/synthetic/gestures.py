@@ -159,6 +159,11 @@ def performances(people: int, duration_ms: float, random_state: int) -> Iterator
 def gesture_dataset(
     people: int, *, duration_ms: float = 1500, random_state: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Synthetic 128 x 128 recordings and their labels. Sample i is by person i // 11."""
+    """Synthetic 128 x 128 recordings and their labels. Sample i is by person i // 11.
+
+    >>> X, y = gesture_dataset(people=1, duration_ms=20)
+    >>> len(X), str(y[0])
+    (11, 'hand_clapping')
+    """
     trials = performances(people, duration_ms, random_state)
     return object_array(clip for trial in trials for clip in trial), np.array(GESTURES * people)

@@ -35,6 +35,10 @@ def object_dataset(
         size: the sensor's side in pixels.
         shift: the furthest that an object lies off centre in x and in y, as a fraction of size.
         scale: the least and greatest side of an object, as fractions of size.
+
+    >>> X, y = object_dataset(["fish", "house"], per_class=2)
+    >>> X.shape, y.tolist()
+    ((4,), ['fish', 'house', 'fish', 'house'])
     """
     if not (0 < scale[0] <= scale[1] and size * scale[0] >= 1 and per_class > 0):
         raise InputError(

@@ -1,0 +1,46 @@
+"""Files of any format that were compressed with gzip."""
+
+import gzip
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+from spinnhmax.events.formats.columns import FormatError
+
+SPARE_BYTES, LARGEST_RATIO = 64 << 20, 100
+"""Events shrink about fivefold. A file that inflates beyond these would only fill the disk."""
+
+
+def is_compressed(path: str | Path) -> bool:
+    return os.fspath(path).lower().endswith(".gz")
+
+
+def stem_and_suffix(path: str | Path) -> tuple[str, str]:
+    """("a", ".csv") for both a.csv and a.CSV.gz."""
+    name = os.path.basename(path)
+    stem, suffix = os.path.splitext(name[:-3] if is_compressed(name) else name)
+    return stem, suffix.lower()
+
+
+def open_bytes(path: str | Path) -> IO[bytes]:
+    return cast(IO[bytes], gzip.open(path)) if is_compressed(path) else open(path, "rb")
+
+
+@contextmanager
+def inflated(path: str) -> Iterator[str]:
+    """The path of a temporary plain copy, for readers that seek or that take only a path."""
+    limit = SPARE_BYTES + LARGEST_RATIO * os.path.getsize(path)
+    with tempfile.TemporaryDirectory(prefix="spinnhmax-") as folder:
+        plain = os.path.join(folder, "events" + stem_and_suffix(path)[1])
+        with open_bytes(path) as source, open(plain, "wb") as copy:
+            while block := source.read(1 << 20):
+                copy.write(block)
+                if copy.tell() > limit:
+                    raise FormatError(
+                        f"inflates to over {LARGEST_RATIO} times its size, which events do not. "
+                        "If it is a recording, unpack it with gunzip."
+                    )
+        yield plain

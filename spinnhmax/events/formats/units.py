@@ -1,0 +1,87 @@
+"""A table's unit of time, where neither its header nor the user gives one.
+
+A unit is believable if it puts the median time between two events of one pixel in the range of
+real scenes. Whole numbers are nearly always microseconds, so they are taken for those unless
+something speaks for another unit. Doubt is a refusal: a wrong unit is wrong a thousandfold.
+"""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from spinnhmax.events.formats.columns import FormatError
+from spinnhmax.events.options import MICROSECONDS
+
+INTERVAL_US = 50, 2e6
+"""The believable range of the median time between two events of one pixel."""
+EPOCH_NS = 1e17
+"""Larger times can only be nanoseconds since 1970."""
+FEW_EVENTS = 20
+"""A table with fewer has no rate to judge by."""
+
+
+def inferred_unit(
+    t: np.ndarray, x: np.ndarray, y: np.ndarray, whole_times_are_us: bool, earlier: Collection[str]
+) -> str:
+    """The unit of these times. `earlier` are the units stated for tables of other kinds."""
+    if not np.isfinite(t).all():
+        raise FormatError("has a time that is not a number; remove that row.")
+    whole = t.dtype.kind != "f" or (t == np.floor(t)).all()
+    if whole and float(t.max()) > EPOCH_NS:
+        return "ns"
+    if whole and whole_times_are_us:
+        return "us"
+    interval = _median_interval(t, x, y)
+    believable = {
+        unit
+        for unit, scale in MICROSECONDS.items()
+        if interval is None or INTERVAL_US[0] <= interval * scale <= INTERVAL_US[1]
+    }
+    unit = _of_whole_times(t, interval, believable) if whole else _of_fractions(t, believable)
+    if unit is None or (unit not in earlier and believable.intersection(earlier)):
+        raise FormatError(
+            f"has times from {t.min():.15g} to {t.max():.15g}, and their unit is unclear. "
+            "Give it with --time-unit s, ms, us or ns."
+        )
+    return unit
+
+
+def _of_whole_times(t: np.ndarray, interval: float | None, believable: set[str]) -> str | None:
+    if "us" not in believable:
+        return None
+    if len(t) < FEW_EVENTS:
+        return "us"
+    ticks = np.unique(t).astype(np.float64)
+    span, steps = ticks[-1] - ticks[0], np.diff(ticks)
+    # As microseconds, these would be over in 2 ms, or come faster than most cameras can send.
+    if "ms" in believable and (span < 2000 or len(t) > 2 * span):
+        return None
+    if "ns" in believable and span >= 1e6:
+        # Nanoseconds from a microsecond clock move in thousands. So do microseconds from a
+        # millisecond clock, but those fill most of its ticks.
+        in_thousands = not (steps % 1000).any()
+        slow = np.median(steps) > 10_000 or (interval or 0) > 500_000
+        if (in_thousands and slow) or len(t) / span < 10e-6:  # or under 10 events a second
+            return None
+    return "us"
+
+
+def _of_fractions(t: np.ndarray, believable: set[str]) -> str | None:
+    units = believable - {"ns"}
+    if len(units) == 1:
+        return units.pop()
+    # Cameras tick in microseconds, so a fourth decimal place would be too fine for milliseconds.
+    return "s" if "s" in units and has_fourth_decimal(t) else None
+
+
+def has_fourth_decimal(t: np.ndarray) -> bool:
+    exact = t.astype(np.float64)
+    return bool((np.abs(exact - exact.round(3)) > 2 * np.spacing(np.abs(t)) + 1e-9).any())
+
+
+def _median_interval(t: np.ndarray, x: np.ndarray, y: np.ndarray) -> float | None:
+    """None unless enough pixels fire twice to tell."""
+    order = np.lexsort((t, x, y))
+    t, x, y = t[order].astype(np.float64), x[order], y[order]
+    intervals = np.diff(t)[(x[1:] == x[:-1]) & (y[1:] == y[:-1]) & (t[1:] > t[:-1])]
+    return float(np.median(intervals)) if len(intervals) >= max(50, len(t) / 5) else None

@@ -1,0 +1,255 @@
+"""Every file, row and column of a data set is used, refused or accounted for."""
+
+import gzip
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from trained import command
+
+from spinnhmax.errors import InputError
+from spinnhmax.events import (
+    GESTURES,
+    ReadOptions,
+    as_recordings,
+    from_tonic,
+    load_dataset,
+    read,
+    stream,
+    ways_read,
+    write,
+    write_gesture_trials,
+)
+from spinnhmax.events.formats import compressed, records
+from spinnhmax.events.writing import WRITERS
+
+
+@pytest.fixture
+def tree(tmp_path, make):
+    """Writes a recording at each path below a folder."""
+
+    def tree(*names):
+        for name in names:
+            (tmp_path / "data" / name).parent.mkdir(parents=True, exist_ok=True)
+            write(tmp_path / "data" / name, make(n=50))
+        return tmp_path / "data"
+
+    return tree
+
+
+def packed(path):
+    path.with_name(f"{path.name}.gz").write_bytes(gzip.compress(path.read_bytes(), 1))
+    path.unlink()
+    return path.with_name(f"{path.name}.gz")
+
+
+@pytest.mark.parametrize("format", sorted(WRITERS.keys() - {"aedat3", "evt2", "hdf5", "tsv"}))
+def test_gzip_reads_like_the_plain_file(tmp_path, make, rows, format):
+    write(path := tmp_path / f"a.{format}", make())
+    plain, path = read(path), packed(path)
+    assert (rows(read(path)), read(path).how_read) == (rows(plain), plain.how_read)
+    for content in path.read_bytes()[:-20], b"not gzip":
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=r"\.gz is truncated, damaged or not gzip"):
+            read(path)
+
+
+def test_gzip_is_read_in_bounded_memory_and_disk(tmp_path, make, monkeypatch):
+    write(path := tmp_path / "a.dat", make(n=1))
+    content = path.read_bytes()
+    path.write_bytes(content + content[-8:] * 3_000_000)
+    path = packed(path)
+    monkeypatch.setattr(records, "CHUNK_EVENTS", 10_000)
+    monkeypatch.setattr("spinnhmax.events.reading.HELD_EVENTS", 10_000)
+    tracemalloc.start()
+    events = sum(chunk.n_events for chunk in stream(path))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert events == 3_000_001 and peak < 10e6
+    monkeypatch.setattr(compressed, "SPARE_BYTES", 0)
+    with pytest.raises(InputError, match="inflates to over"):
+        read(path)
+
+
+def test_each_file_is_a_sample_or_is_named(tree, capsys):
+    data = tree("cat/1.csv", "cat/2.csv", "dog/day/1.npz", "dog/2.csv", "loose.csv")
+    packed(data / "cat" / "2.csv")
+    (data / "dog" / "2.csv.gz").write_bytes(gzip.compress((data / "dog" / "2.csv").read_bytes()))
+    (data / "dog" / "3.bag").write_bytes(b"#ROSBAG")
+    (data / "cat" / "notes.txt").write_text("A sunny day.\n")
+    np.savez(data / "dog" / "model.npz", spinnhmax=[0])
+    (data / "dog" / "day" / "up").symlink_to(data / "dog")
+    result, err = command(capsys, "info", str(data), "--json")
+    unused = "cat/notes.txt", "dog/2.csv.gz", "dog/3.bag", "dog/model.npz", "loose.csv"
+    assert (result["classes"], result["events"]) == ({"cat": 2, "dog": 2}, 200)
+    assert result["passed_over"] == [str(data / name) for name in unused]
+    assert all(name in err for name in unused)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "message"),
+    [
+        ("train/cat/1.dat", "val/cat/1.dat", "a training and a validation set"),
+        ("Training/1.dat", "test_set/1.dat", "a training and a test set"),
+        ("cat/train/1.dat", "dog/x/Test/1.dat", "a training and a test set"),
+        ("cat/1.dat", "test/cat/1.dat", "holds a test set"),
+        ("train.dat", "test.dat", "holds the sets train and test"),
+        ("cat/1.dat", "Cat/1.dat", "spell them alike"),
+        ("cat/1.dat", "cat /1.dat", "spell them alike"),
+        ("caf\xe9/1.dat", "cafe\u0301/1.dat", "spell them alike"),
+    ],
+)
+def test_splits_and_slips_are_not_classes(tree, first, second, message):
+    with pytest.raises(InputError, match=message):
+        load_dataset(tree(first, second), ReadOptions(window_ms=100))
+
+
+def test_a_train_or_a_letter_may_be_a_class(tree):
+    assert load_dataset(tree("A/1.dat", "a/1.dat", "train/1.dat"))[1].tolist() == [
+        "A",
+        "a",
+        "train",
+    ]
+
+
+def test_one_split_inside_the_classes_can_be_given(tree):
+    data = tree("cat/train/1.dat", "cat/train/2.dat", "cat/test/3.dat", "dog/train/4.dat")
+    assert load_dataset(data / "train")[1].tolist() == ["cat", "cat", "dog"]
+    with pytest.raises(InputError, match="'dog' has no recordings"):
+        load_dataset(data / "test")
+
+
+def test_a_trial_in_both_splits_is_refused(tmp_path):
+    write_gesture_trials(tmp_path, 1, 1, duration_ms=20)
+    (tmp_path / "trials_to_test.txt").write_text("user01_synthetic.aedat\n")
+    with pytest.raises(InputError, match="both name user01"):
+        load_dataset(tmp_path / "train")
+
+
+def test_classes_from_file_names(tree, caplog):
+    data = tree("m00.dat", "m07.dat", "more/m31.dat")
+    assert load_dataset(data, ReadOptions(label_pattern=r"m(\d)[0-6]"))[1].tolist() == ["0", "3"]
+    assert "m07.dat" in caplog.text
+    for pattern, message in ("m", "brackets"), ("(", "Correct it"), ("(z)", "m00.dat"):
+        with pytest.raises(InputError, match=message):
+            load_dataset(data, ReadOptions(label_pattern=pattern))
+
+
+def test_classes_from_a_table_of_files(tree):
+    data = tree("1.dat", "more/2.dat")
+    options = ReadOptions(labels=data / "index.csv")
+    options.labels.write_text("Label;File name\ndog;more\\2.dat\ncat;1\n")
+    assert load_dataset(data, options)[1].tolist() == ["cat", "dog"]
+    options.labels.write_text("file,class\n3.dat,eel\n")
+    with pytest.raises(InputError, match=r"'3\.dat' on line 2"):
+        load_dataset(data, options)
+
+
+@pytest.mark.parametrize(
+    ("rows", "classes"),
+    [
+        ("#1,0,50\ntotal,60,90\n%,100,150\nb,200,250", ["#1", "total", "%", "b"]),
+        ("a,0,50\nb,60,90\ntotal,100,150", ["a", "b", "total"]),
+        ("a,10,50\nb,60,90\nTotal,70,140", ["a", "b"]),
+        ("a,0,50\n#a,60,90\n# b,60,90\n# so, it, goes\nc,100,150", ["a", "c"]),
+    ],
+)
+def test_label_rows_are_not_lost_for_their_class(tree, rows, classes):
+    data = tree("day.dat")
+    (data / "day_labels.csv").write_text(f"class,start_ms,end_ms\n{rows}\n", "utf-16")
+    assert load_dataset(data)[1].tolist() == classes
+
+
+@pytest.mark.parametrize("frames_a_second", [25, 60, 240])
+def test_video_frames_are_not_taken_for_milliseconds(tmp_path, make, frames_a_second):
+    write(tmp_path / "day.dat", make(duration=10_000_000))
+    (tmp_path / "day_labels.csv").write_text(f"class,start,end\na,0,{10 * frames_a_second}\n")
+    with pytest.raises(InputError, match="Name the unit"):
+        load_dataset(tmp_path)
+
+
+def table(path, header, *columns):
+    np.savetxt(path, np.column_stack(columns), "%s", ",", header=header, comments="")
+    return path
+
+
+@pytest.mark.parametrize("values", [(0, 1), (-1, 1), ("dark", "bright")])
+@pytest.mark.parametrize("comment", ["", "# makes it read line by line\n"])
+def test_a_column_that_may_be_polarity_is_not_ignored(tmp_path, make, rows, values, comment):
+    r = make()
+    path = table(tmp_path / "a.csv", "t,x,y,direction", r.t, r.x, r.y, np.array(values)[r.p])
+    path.write_text(path.read_text() + comment)
+    with pytest.raises(InputError, match=r"'direction' has two values.*--columns t,x,y,p"):
+        read(path)
+    assert rows(read(path, ReadOptions(columns="t,x,y,_"))) == rows(replace(r, p=None))
+
+
+def test_so_too_a_vector_beside_the_others(tmp_path, make, rows):
+    r = make()
+    np.savez(tmp_path / "a.npz", t=r.t, x=r.x, y=r.y, change=r.p)
+    with pytest.raises(InputError, match="'change' has two values"):
+        read(tmp_path / "a.npz")
+    assert rows(read(tmp_path / "a.npz", ReadOptions(columns="t,x,y,p"))) == rows(r)
+
+
+def test_trials_in_one_table_are_not_overlaid(tmp_path, make):
+    r = make()
+    columns = [np.tile(column, 2) for column in (r.t, r.x, r.y, r.p)]
+    path = table(tmp_path / "a.csv", "t,x,y,p,trial", *columns, np.repeat([1, 2], r.n_events))
+    with pytest.raises(InputError, match="wherever 'trial' changes"):
+        read(path)
+
+
+@pytest.mark.parametrize("micro", [b"\xb5", b"\xc2\xb5", b"?", b"\xef\xbf\xbd"])
+def test_a_mangled_micro_is_no_second(tmp_path, micro):
+    (tmp_path / "a.csv").write_bytes(b"Time (" + micro + b"s),x,y\n0,1,2\n900,2,3\n")
+    assert read(tmp_path / "a.csv").duration_us == 900
+
+
+@pytest.mark.parametrize(
+    ("n", "duration_us", "to_ticks"),
+    [
+        (60, 17_000, lambda t: t * 1000),
+        (60, 17_000, lambda t: t * 1000 + t % 7),
+        (3000, 50_000, lambda t: t * 1000),
+        (100, 300_000, lambda t: t // 1000),
+        (40_000, 9_000_000, lambda t: t // 1000),
+    ],
+)
+def test_whole_times_in_other_units_are_not_taken_for_microseconds(make, n, duration_us, to_ticks):
+    r = make(n=n, duration=duration_us)
+    with pytest.raises(InputError, match="--time-unit"):
+        as_recordings(np.column_stack([to_ticks(r.t), r.x, r.y, r.p]))
+    floored = r.t // 1000 * 1000
+    assert np.array_equal(as_recordings(np.column_stack([floored, r.x, r.y]))[0].t, floored)
+
+
+def test_tables_of_one_kind_share_their_unit(tmp_path, make):
+    r = make()
+    table(tmp_path / "a.csv", "t,x,y", r.t, r.x, r.y)
+    table(tmp_path / "b.csv", "t,x,y", r.t / 1e6, r.x, r.y)
+    with pytest.raises(InputError, match=r"a\.csv seems to count time in us, and .*b\.csv in s"):
+        load_dataset(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "npz", "h5", "mat"])
+def test_a_written_table_says_that_it_is_upright_and_denoised(tmp_path, make, rows, suffix):
+    write(tmp_path / "raw.csv", make(3000))
+    ready = read(tmp_path / "raw.csv", ReadOptions(flip_y=True, denoise_ms=40))
+    write(tmp_path / f"ready.{suffix}", ready)
+    again = read(tmp_path / f"ready.{suffix}", ReadOptions(like=ways_read([ready])))
+    assert rows(again) == rows(ready)
+
+
+@pytest.mark.parametrize(
+    ("classes", "names"),
+    [
+        (["cl", "he"], ["he", "cl"]),
+        (["0 - zero", "1 - one"], ["1", "0"]),
+        (["Hand clapping", *"abcdefghij"], [GESTURES[1], GESTURES[0]]),
+    ],
+)
+def test_class_names_from_tonic(make, classes, names):
+    dataset = type("Dataset", (list,), {"classes": classes})([(make(), 1), (make(), 0)])
+    assert from_tonic(dataset)[1].tolist() == names
