@@ -15,8 +15,8 @@ import numpy as np
 from spinnhmax import GestureNet, SpinnhmaxError, load_dataset
 from spinnhmax.cli.output import note, table
 from spinnhmax.events import GESTURES, write_gesture_trials
-from spinnhmax.gesture.parameters import parameter_counts
 from spinnhmax.model.evaluation import accuracy, class_numbers
+from spinnhmax.model.parameters import parameter_counts
 
 RECIPES = "gesture-e1", "gesture-e2", "gesture-e3", "gesture-e4", "gesture"
 EIGHT = [name for name in GESTURES if "counter" not in name and "other" not in name]

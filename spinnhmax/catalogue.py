@@ -7,7 +7,8 @@ import spinnhmax
 from spinnhmax.errors import InputError
 from spinnhmax.model.storage import read_model
 from spinnhmax.training.estimator import SpikingClassifier
-from spinnhmax.training.recipes import read_recipe
+from spinnhmax.training.fitted import FittedClassifier
+from spinnhmax.training.recipes import check_parameters, read_recipe
 
 _ESTIMATORS = {"hmax": "HMAX", "gesture": "GestureNet"}
 
@@ -23,10 +24,17 @@ def from_recipe(name: str | Path, **changes: Any) -> SpikingClassifier:
     return _estimator(read_recipe(name)["model"], name).from_recipe(name, **changes)
 
 
-def load(name: str | Path) -> SpikingClassifier:
-    """A trained estimator, from a model file or a shipped model's name."""
+def load(name: str | Path) -> FittedClassifier:
+    """A trained estimator, from a model file or a shipped model's name.
+
+    >>> load("nmnist-spin2").classes_[:3].tolist()
+    ['0', '1', '2']
+    """
     recogniser = read_model(name)
     parameters = dict(recogniser.recipe)
-    estimator = _estimator(parameters.pop("model"), name)(**parameters)
+    estimator = FittedClassifier()  # all that a model trained elsewhere can be
+    if (model := parameters.pop("model")) in _ESTIMATORS:
+        kind = _estimator(model, name)
+        estimator = kind(**check_parameters(kind, parameters, str(name)))
     estimator.recogniser_ = recogniser
     return estimator

@@ -36,8 +36,8 @@ def compare(
     if len(names) != 2:
         raise InputError(f"--backends is {backends!r}; name two, such as fast,nest.")
     recogniser, runners = read_model(model), [target.open(name) for name in names]
-    recordings, _ = load_dataset(data, reading, limit)
-    samples = [sample for recording in recordings for sample in recogniser.samples([recording])]
+    recordings, _ = load_dataset(data, recogniser.reading(reading), limit)
+    samples = recogniser.pieces(recordings)
     differences: Counter[str] = Counter()
     spikes: list[Counter[str]] = [Counter(), Counter()]
     agreed = 0

@@ -39,19 +39,20 @@ def run(folder: Path) -> dict[str, Any]:
             figure.suptitle(f"{recipe} on synthetic gestures")
             save_picture(figure, folder / f"{recipe}-{name}.png")
     print(f"\nAccuracy on the other {TEST_PEOPLE} synthetic people ({len(test)} clips):")
-    print(table(["recipe", "all gestures", "arm circles", "raw input alone"], rows))
+    print(table(["recipe", "all gestures", "arm circles", "baseline"], rows))
     print("Synthetic gestures test the software. They say nothing of accuracy on real ones.\n")
 
     model.save(folder / "gesture.npz")
     sample = list(model.recogniser_.simulate(list(X[test])))
-    found = assess(model.network_, load_board("spin4"), sample)
-    pace = "keeps real time" if found.real_time else f"runs {found.slowdown} times slower"
-    print(f"On Spin4, gesture takes {found.plan.cores} cores and {pace} (estimated).")
+    wall_ms = model.recogniser_.frontend.encoder.tick_us / 1000
+    assessment = assess(model.network_, load_board("spin4"), sample, wall_ms=wall_ms)
+    pace = "keeps real time" if assessment.real_time else f"runs {assessment.slowdown} times slower"
+    print(f"On Spin4, gesture takes {assessment.plan.cores} cores and {pace} (estimated).")
     return {
         "synthetic": True,
         "n": len(test),
         "accuracy": shares[0],
         "baseline_accuracy": shares[2],
-        "cores": found.plan.cores,
-        "real_time": found.real_time,
+        "cores": assessment.plan.cores,
+        "real_time": assessment.real_time,
     }

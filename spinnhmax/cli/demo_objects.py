@@ -13,6 +13,7 @@ def run(folder: Path) -> dict[str, Any]:
     import numpy as np
 
     from spinnhmax.events import ALPHABET, REPORT_STIMULI, object_dataset
+    from spinnhmax.files import save_picture
     from spinnhmax.hmax.estimator import HMAX
     from spinnhmax.mapping.boards import load_board
     from spinnhmax.report.board import board_figure
@@ -36,7 +37,7 @@ def run(folder: Path) -> dict[str, Any]:
     }
     print(
         f"   On {len(truth)} at unseen positions and sizes: {result['accuracy']:.1%} right; "
-        f"the same readout on the raw input: {result['baseline_accuracy']:.1%}."
+        f"the baseline, with no network: {result['baseline_accuracy']:.1%}."
     )
 
     few = slice(ON_NEST * len(names))
@@ -55,7 +56,8 @@ def run(folder: Path) -> dict[str, Any]:
 
     print("4. Mapping the network onto a virtual Spin2 board with sPyNNaker.", flush=True)
     sample = list(model.recogniser_.simulate(list(unseen[few])))
-    fit = check_fit(model.network_, load_board("spin2"), sample)
+    wall_ms = model.recogniser_.frontend.encoder.tick_us / 1000
+    fit = check_fit(model.network_, load_board("spin2"), sample, wall_ms=wall_ms)
     figures = fit.verdict().figures()
     result |= {key: figures[key] for key in ("fits", "cores", "chips", "boots", "real_time")}
     said = {key: "yes" if result[key] else "no" for key in ("fits", "boots", "real_time")}
@@ -65,9 +67,9 @@ def run(folder: Path) -> dict[str, Any]:
     )
 
     titles = [f"seen as {label}" for label in shown[: len(names)]]
-    recordings_figure(unseen[: len(names)], titles).savefig(folder / "recordings.png")
+    save_picture(recordings_figure(unseen[: len(names)], titles), folder / "recordings.png")
     title = f"A synthetic {truth[0]} passes through HMAX"
-    stages_figure(model.network_, sample[0], title).savefig(folder / "stages.png")
+    save_picture(stages_figure(model.network_, sample[0], title), folder / "stages.png")
     if fit.placement:
-        board_figure(fit).savefig(folder / "board.png")
+        save_picture(board_figure(fit), folder / "board.png")
     return result

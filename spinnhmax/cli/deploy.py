@@ -4,7 +4,7 @@ from contextlib import closing
 
 import typer
 
-from spinnhmax.cli.evaluate import summarise
+from spinnhmax.cli.evaluate import describe
 from spinnhmax.cli.options import Data, Limit, Model
 from spinnhmax.cli.output import Json, emit, note
 from spinnhmax.cli.reading import reads_datasets
@@ -30,12 +30,12 @@ def deploy(
     """Load a model onto a board and classify recordings there, with no spike lost."""
     from spinnhmax.events.datasets.loading import open_dataset
     from spinnhmax.mapping.boards import load_board
-    from spinnhmax.model.evaluation import class_numbers, classify
+    from spinnhmax.model.evaluation import class_numbers, classify, summarise
     from spinnhmax.model.storage import read_model
 
     recogniser, board, backend = read_model(model), load_board(target.board), target.spinnaker()
     backend.address(board)
-    labels, recordings = open_dataset(data, reading, limit)
+    labels, recordings = open_dataset(data, recogniser.reading(reading), limit)
     class_numbers(recogniser.classes, labels, data)
     outcomes, stop = [], None
     try:
@@ -48,7 +48,8 @@ def deploy(
         stop = error
         note(f"Stopped after {len(outcomes):,} of {len(labels):,} recordings.")
 
-    result, lines = summarise(recogniser, outcomes, labels)
+    result = summarise(recogniser, outcomes, labels)
+    lines = describe(result)
     plan = backend.plan_
     result |= {
         "backend": target.describe("spinnaker"),

@@ -1,7 +1,6 @@
-"""`spinnhmax evaluate`, and the summary that `deploy` shares with it."""
+"""`spinnhmax evaluate`, and the text that `deploy` shares with it."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -11,10 +10,6 @@ from spinnhmax.cli.reading import reads_datasets
 from spinnhmax.cli.target import Target, targets_board
 from spinnhmax.events.options import ReadOptions
 from spinnhmax.progress import track
-
-if TYPE_CHECKING:
-    from spinnhmax.model.evaluation import Outcome
-    from spinnhmax.model.recogniser import Recogniser
 
 
 @reads_datasets
@@ -38,9 +33,9 @@ def evaluate(
     reading: ReadOptions,
     target: Target,
 ) -> None:
-    """Measure a model's accuracy, beside that of the same readout on the raw input."""
+    """Measure a model's accuracy, beside that of a baseline without a network."""
     from spinnhmax.events.datasets.loading import open_dataset
-    from spinnhmax.model.evaluation import class_numbers, classify
+    from spinnhmax.model.evaluation import class_numbers, classify, summarise
     from spinnhmax.model.storage import read_model
 
     recogniser = read_model(model)
@@ -52,75 +47,66 @@ def evaluate(
 
         runner = exported = Results(results)
         where = f"{exported.simulator} (exported run)"
-    labels, recordings = open_dataset(data, reading, limit)
+    labels, recordings = open_dataset(data, recogniser.reading(reading), limit)
     class_numbers(recogniser.classes, labels, data)
     with cluster(scheduler):
-        outcomes = list(track(classify(recogniser, recordings, runner), "Classifying", len(labels)))
-    result, lines = summarise(recogniser, outcomes, labels, subset)
-    emit({"backend": where} | result, as_json, *lines, f"Back end: {where}.")
+        answers = list(track(classify(recogniser, recordings, runner), "Classifying", len(labels)))
+    summary = summarise(recogniser, answers, labels, subset)
+    emit({"backend": where} | summary, as_json, *describe(summary), f"Back end: {where}.")
 
 
-def summarise(
-    recogniser: "Recogniser",
-    outcomes: Sequence["Outcome"],
-    labels: Any,
-    subset: Sequence[str] = (),
-) -> tuple[dict[str, Any], list[str]]:
-    """The JSON keys and the text for the outcomes, which are those of the first labels."""
-    import numpy as np
-
-    from spinnhmax.gesture.parameters import parameter_counts
-    from spinnhmax.model import evaluation
-
-    n, classes = len(outcomes), recogniser.classes
-    labels, found = labels[:n], np.array([outcome.scores for outcome in outcomes])
-    predictions = [recogniser.label(row) for row in found]
-    total, active = parameter_counts(recogniser.network, len(classes))
-    result: dict[str, Any] = {
-        "n": n,
-        "accuracy": None,
-        "predictions": predictions,
-        "recordings": [outcome.name for outcome in outcomes],
-        "classes": classes,
-        "parameters": total,
-        "active_parameters": active,
-    }
-    if not n or not all(labels):
-        return result, [f"{o.name}: {p}" for o, p in zip(outcomes, predictions, strict=True)]
-    truth = evaluation.class_numbers(classes, labels, "The data")
-    share = evaluation.accuracy(found, truth)
-    low, high = evaluation.interval(share, n)
-    raw = evaluation.accuracy(np.array([outcome.baseline for outcome in outcomes]), truth)
-    result |= {
-        "accuracy": share,
-        "interval": (low, high),
-        "baseline_accuracy": raw,
-        "top3_accuracy": evaluation.accuracy(found, truth, 3),
-        "labels": list(labels),
-        "confusion": evaluation.confusion(found, truth),
-        "efficiency_ratio": share / (total / 1e6),
-    }
-    rows = zip(classes, result["confusion"].tolist(), strict=True)
-    numbered = max(len(str(name)) for name in classes) > 4
-    lines = [
-        table(
-            [
-                "true \\ predicted",
-                *(f"({i})" if numbered else str(c) for i, c in enumerate(classes)),
-            ],
-            [[f"({i}) {c}" if numbered else str(c), *row] for i, (c, row) in enumerate(rows)],
-        ),
-        "",
-        f"Accuracy on {n:,} recordings: {share:.2%} (95% interval {low:.1%} to {high:.1%}); "
-        f"top 3: {result['top3_accuracy']:.2%}.",
-        f"The same readout on the raw input: {raw:.2%}.",
-        f"Parameters: {total:,}, of which {active:,} active; "
-        f"accuracy for each million: {result['efficiency_ratio']:.3g}.",
-    ]
-    if subset:
-        chosen = evaluation.class_numbers(classes, subset, "--classes")
-        result["subset_accuracy"] = among = evaluation.subset_accuracy(found, truth, chosen)
+def describe(summary: dict[str, Any]) -> list[str]:
+    """The text for the figures of `model.evaluation.summarise`."""
+    n = summary["n"]
+    if summary["accuracy"] is None:
+        pairs = zip(summary["recordings"], summary["predictions"], strict=True)
+        lines = [f"{name}: {best}" for name, best in pairs]
+    else:
+        lines = [_confusion(summary), "", *_accuracies(summary), _size(summary)]
+    lines.append(f"Unlike the training data, so predict gives no label: {summary['rejected']:,}.")
+    if summary["trained_on"]:
         lines.append(
-            f"Among {', '.join(subset)}: {'no data' if among is None else f'{among:.2%}'}."
+            f"The model was trained on {summary['trained_on']:,} of these {n:,} recordings, so "
+            f"these figures flatter it. Test it on others."
         )
-    return result, lines
+    return lines
+
+
+def _confusion(summary: dict[str, Any]) -> str:
+    """Long class names head the rows only, and the columns go by number."""
+    names = columns = [str(name) for name in summary["classes"]]
+    if max(map(len, names)) > 4:
+        columns = [f"({number})" for number in range(len(names))]
+        names = [f"{column} {name}" for column, name in zip(columns, names, strict=True)]
+    rows = zip(names, summary["confusion"].tolist(), strict=True)
+    return table(["true \\ predicted", *columns], [[name, *counts] for name, counts in rows])
+
+
+def _accuracies(summary: dict[str, Any]) -> list[str]:
+    n, sources, (low, high) = summary["n"], summary["sources"], summary["interval"]
+    tested = f"{n:,} recordings" if sources == n else f"{n:,} windows of {sources:,} recordings"
+    over = "" if sources == n else ", over the recordings"
+    lines = [
+        f"Accuracy on {tested}: {summary['accuracy']:.2%} (95% interval {low:.1%} to "
+        f"{high:.1%}{over}); top 3: {summary['top3_accuracy']:.2%}."
+    ]
+    if summary["baseline_accuracy"] is not None:
+        lines.append(f"The baseline, with no network: {summary['baseline_accuracy']:.2%}.")
+    if "subset" in summary:
+        among = summary["subset_accuracy"]
+        shown = "no data" if among is None else f"{among:.2%}"
+        lines.append(f"Among {', '.join(summary['subset'])}: {shown}.")
+    if summary["calibration_error"] is not None:
+        lines.append(f"Calibration error of the confidence: {summary['calibration_error']:.3f}.")
+    return lines
+
+
+def _size(summary: dict[str, Any]) -> str:
+    text = f"Weights: {summary['weights']:,}."
+    if summary["parameters"] != summary["weights"]:
+        text += (
+            f" Parameters by the rule of George et al.: {summary['parameters']:,}, of which "
+            f"{summary['active_parameters']:,} active; accuracy for each million: "
+            f"{summary['efficiency_ratio']:.3g}."
+        )
+    return text

@@ -34,7 +34,7 @@ def export(
 
     recogniser, target = read_model(model), load_board(board)
     check_folder(output)
-    recordings, _ = load_dataset(data, reading, limit)
+    recordings, _ = load_dataset(data, recogniser.reading(reading), limit)
     plan = export(recogniser, list(recordings), output, target)
     result = {"folder": str(output), "n": len(recordings), "board": target.name}
     emit(

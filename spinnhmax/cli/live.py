@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from spinnhmax.cli import labelling
 from spinnhmax.cli.options import Model
 from spinnhmax.cli.output import Json, emit, note, plain
 from spinnhmax.cli.reading import reads_files
@@ -55,6 +56,7 @@ def live(
         str | None,
         typer.Option(metavar="DATA", help="Typical recordings, for which to plan the board."),
     ] = None,
+    always_label: labelling.AlwaysLabel = False,
     as_json: Json = False,
     json_lines: Annotated[
         bool, typer.Option("--json-lines", help="Print each label as a line of JSON, as it comes.")
@@ -69,6 +71,7 @@ def live(
     from spinnhmax.events import load_dataset, stream
     from spinnhmax.live.labels import label_on_fast, window_step
     from spinnhmax.live.sources import Camera, Replay
+    from spinnhmax.model.encoder import Encoder
     from spinnhmax.model.storage import read_model
 
     placed = bool(spif or target.emulate or target.host or target.spalloc)
@@ -91,7 +94,11 @@ def live(
         from spinnhmax.live.board import Spif, label_on_board
 
     recogniser = read_model(model)
-    step_us, sensor = window_step(recogniser, step_ms), recogniser.frontend.encoder.sensor
+    reading, step_us = recogniser.reading(reading), window_step(recogniser, step_ms)
+    encoder = recogniser.frontend.encoder
+    # A guessed size says nothing of the camera's shape, so nothing is cropped to it.
+    sensor = None if isinstance(encoder, Encoder) and not encoder.sensor_known else encoder.sensor
+    labelling.note_missing_measures(model, recogniser)
     source = Replay(stream(file, reading)) if file else Spif() if spif else Camera(sensor, reading)
     source.speed, source.limit_s = speed, seconds or source.limit_s
     result: dict[str, Any] = {"backend": "fast", "valid": True}
@@ -101,15 +108,15 @@ def live(
         display = None
 
         def tell(label: "Label") -> None:
-            entry = vars(label) | {"scores": label.scores.tolist()}
+            entry = labelling.entry(label, always_label)
+            entry |= {"scores": label.scores.tolist(), "lag_ms": label.lag_ms}
             lags.append(label.lag_ms)
             if display:
                 display.label = label
             if as_json:
                 entries.append(entry)
                 return
-            times = f"{label.start_us / 1e6:9.3f} to {label.end_us / 1e6:9.3f} s"
-            text = f"{times}  {plain(label.label)}  ({label.lag_ms:.0f} ms later)"
+            text = f"{plain(labelling.window_text(entry))}  ({label.lag_ms:.0f} ms later)"
             print(json.dumps(entry) if json_lines else text, flush=True)
 
         if sys.stderr.isatty():

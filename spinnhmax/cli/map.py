@@ -1,7 +1,6 @@
 """`spinnhmax map`"""
 
 from enum import StrEnum
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -104,7 +103,7 @@ def _network(
     if is_recipe:
         from spinnhmax.catalogue import from_recipe
 
-        estimator = from_recipe(name)
+        estimator = from_recipe(name, calibrate=False)
         if data is None:
             return estimator.outline(), [], None
         recordings, labels = load_dataset(data, reading, limit)
@@ -121,9 +120,8 @@ def _network(
         recogniser = read_model(name)
         if data is None:
             return recogniser.network, [], None
-        recordings, _ = load_dataset(data, reading, limit)
-    pieces = list(chain.from_iterable(recogniser.samples([one]) for one in recordings))
-    pieces = pieces[:: -(-len(pieces) // limit)]
+        recordings, _ = load_dataset(data, recogniser.reading(reading), limit)
+    pieces = recogniser.pieces(recordings, limit)
     runs = track(recogniser.simulate(pieces), "Measuring spike rates", len(pieces))
     return recogniser.network, list(runs), recogniser.frontend.encoder.tick_us / 1000
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from spinnhmax.cli import labelling
 from spinnhmax.cli.options import BackendName, Model
 from spinnhmax.cli.output import Json, emit
 from spinnhmax.cli.reading import reads_files
@@ -26,46 +27,48 @@ def predict(
         float | None,
         typer.Option(min=0.001, metavar="MS", help="The timeline's step; half a window if unset."),
     ] = None,
+    always_label: labelling.AlwaysLabel = False,
     as_json: Json = False,
     *,
     reading: ReadOptions,
     target: Target,
 ) -> None:
-    """Label recordings of any length."""
-    from collections import deque
+    """Label recordings of any length. Input unlike the training data gets no label."""
     from collections.abc import Iterator
 
-    import numpy as np
-
-    from spinnhmax.events import Recording, stream, windows
+    from spinnhmax.events import Recording, stream
+    from spinnhmax.model.answer import Answer, vote
     from spinnhmax.model.storage import read_model
 
     recogniser, runner = read_model(model), target.open(backend)
-    window_us = recogniser.frontend.encoder.window_us
-    step_us = round(step_ms * 1000) if step_ms else window_us // 2 or 1
+    reading = recogniser.reading(reading)
+    step_us = recogniser.step_us(step_ms)
     timeline = timeline or step_ms is not None
-    owners: deque[int] = deque()
+    voters: list[list[Answer]] = [[] for _ in files]
+    windows: list[list[Answer]] = [[] for _ in files]
 
-    def samples() -> Iterator[Recording]:
-        """All files in one stream, so that a board is loaded once."""
-        for number, path in enumerate(track(files, "Classifying", len(files))):
-            chunks = stream(path, reading)
-            pieces = windows(chunks, window_us, step_us) if timeline else recogniser.samples(chunks)
-            for sample in pieces:
-                owners.append(number)
-                yield sample
+    def samples() -> Iterator[tuple[list[Answer], Recording]]:
+        """Each with the list for its answer; all in one stream, so that a board is loaded once."""
+        for at, path in enumerate(track(files, "Classifying", len(files))):
+            for sample in recogniser.samples(stream(path, reading)):
+                yield voters[at], sample
+            for window in recogniser.sliding(stream(path, reading), step_us) if timeline else ():
+                yield windows[at], window
 
-    totals = np.zeros((len(files), len(recogniser.classes)))
-    timelines: list[list[dict[str, Any]]] = [[] for _ in files]
-    for sample, scores in recogniser.timeline(samples(), runner):
-        totals[owner := owners.popleft()] += sample.n_events * scores
-        span = {"start_us": sample.start_us, "end_us": sample.end_us}
-        timelines[owner].append(span | {"label": recogniser.label(scores)})
-    predictions, lines = [recogniser.label(total) for total in totals], []
-    for path, label, entries in zip(files, predictions, timelines, strict=True):
-        lines.append(f"{path}: {label}")
-        for entry in entries if timeline else ():
-            start, end = entry["start_us"] / 1e6, entry["end_us"] / 1e6
-            lines.append(f"  {start:9.3f} to {end:9.3f} s  {entry['label']}")
-    result: dict[str, Any] = {"predictions": predictions, "files": [str(path) for path in files]}
+    for answers, answer in recogniser.answer_each(samples(), runner):
+        answers.append(answer)
+    entries = [labelling.entry(vote(answers), always_label) for answers in voters]
+    timelines = [[labelling.entry(one, always_label) for one in answers] for answers in windows]
+    lines = []
+    for path, whole, parts in zip(files, entries, timelines, strict=True):
+        lines.append(f"{path}: {labelling.label_text(whole)}")
+        lines += [f"  {labelling.window_text(part)}" for part in parts]
+    result: dict[str, Any] = {
+        "files": [str(path) for path in files],
+        "predictions": [whole["label"] for whole in entries],
+        "confidence": [whole["confidence"] for whole in entries],
+        "familiarity": [whole["familiarity"] for whole in entries],
+        "doubts": [whole["doubt"] for whole in entries],
+    }
+    labelling.note_missing_measures(model, recogniser)
     emit(result | ({"timelines": timelines} if timeline else {}), as_json, *lines)

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from spinnhmax.cli.evaluate import summarise
 from spinnhmax.cli.options import Data, Jobs, Limit, Model, Scheduler, cluster
 from spinnhmax.cli.output import Json, emit
 from spinnhmax.cli.reading import reads_datasets
@@ -39,7 +38,7 @@ def report(
     from spinnhmax.events import load_dataset
     from spinnhmax.events.datasets.loading import spread_sample
     from spinnhmax.mapping.boards import load_board
-    from spinnhmax.model.evaluation import class_numbers, classify
+    from spinnhmax.model.evaluation import class_numbers, classify, summarise
     from spinnhmax.model.storage import read_model
     from spinnhmax.report.page import EXAMPLES, report_page
     from spinnhmax.verdict.fit import check_fit
@@ -48,15 +47,14 @@ def report(
         raise InputError(f"{output}: the page's name must end in .html.")
     check_writable(output)
     recogniser, target, runner = read_model(model), load_board(board), Fast(jobs or -1)
-    recordings, labels = load_dataset(data, reading, limit)
+    recordings, labels = load_dataset(data, recogniser.reading(reading), limit)
     class_numbers(recogniser.classes, labels, data)
     with cluster(scheduler):
         outcomes = list(track(classify(recogniser, recordings, runner), "Classifying", len(labels)))
-    summary, _ = summarise(recogniser, outcomes, labels)
+    summary = summarise(recogniser, outcomes, labels)
 
     chosen = recordings[spread_sample(labels, _SAMPLE)]
-    pieces = [piece for recording in chosen for piece in recogniser.samples([recording])]
-    pieces = pieces[:: -(-len(pieces) // _SAMPLE)]
+    pieces = recogniser.pieces(chosen, _SAMPLE)
     fit = check_fit(recogniser.network, target, list(recogniser.simulate(pieces, runner)))
     drawn = recordings[spread_sample(labels, min(max(len(set(labels)), EXAMPLES), _DRAWN))]
     examples = [next(recogniser.samples([recording])) for recording in drawn]

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from spinnhmax.cli import labelling
 from spinnhmax.cli.options import BackendName, Model
 from spinnhmax.cli.output import Json, emit, table
 from spinnhmax.cli.reading import reads_files
@@ -32,12 +33,14 @@ def simulate(
 
     from spinnhmax.errors import InputError
     from spinnhmax.events import read
+    from spinnhmax.events.strays import without_strays
     from spinnhmax.files import check_picture, check_writable, replacing, save_picture
     from spinnhmax.model.encoder import LONGEST_RUN
     from spinnhmax.model.storage import read_model
     from spinnhmax.training.calibration import mean_rate
 
-    recogniser, runner, recording = read_model(model), target.open(backend), read(file, reading)
+    recogniser, runner = read_model(model), target.open(backend)
+    recording = without_strays(read(file, recogniser.reading(reading)))
     if output:
         check_writable(output)
     if plot:
@@ -56,12 +59,17 @@ def simulate(
         from spinnhmax.report.stages import stages_figure
 
         save_picture(stages_figure(recogniser.network, activity), plot)
+    answer = recogniser.judge(recording, recogniser.frontend.encode(recording), activity)
+    shown = labelling.entry(answer, always_label=True)
     result = {
         "backend": target.describe(backend),
         "spikes": {name: len(spikes) for name, spikes in activity.items()},
         "simulated_ms": activity[recogniser.network.input.name].duration,
         "run_s": runner.run_s,
-        "prediction": recogniser.label(recogniser.readout(activity)),
+        "prediction": answer.best,
+        "confidence": answer.confidence,
+        "familiarity": answer.familiarity,
+        "doubt": answer.doubt,
     }
     rows = [(name, s.size, len(s), f"{mean_rate([s]):.2f}") for name, s in activity.items()]
     emit(
@@ -69,5 +77,5 @@ def simulate(
         as_json,
         table(["layer", "neurons", "spikes", "mean Hz"], rows),
         f"{result['simulated_ms']} ms simulated in {runner.run_s:.3g} s on "
-        f"{result['backend']}. Label: {result['prediction']}.",
+        f"{result['backend']}. Label: {labelling.label_text(shown)}.",
     )

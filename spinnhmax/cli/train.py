@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from spinnhmax.cli.options import Data, Jobs, Limit, Scheduler, cluster
-from spinnhmax.cli.output import Json, emit, table
+from spinnhmax.cli.output import Json, emit, note, table
 from spinnhmax.cli.reading import reads_datasets
 from spinnhmax.events.options import ReadOptions
 
@@ -30,6 +30,7 @@ def train(
     from spinnhmax.catalogue import from_recipe
     from spinnhmax.events import load_dataset
     from spinnhmax.files import check_writable
+    from spinnhmax.model.encoder import Encoder
 
     start = time.perf_counter()
     estimator = from_recipe(recipe, n_jobs=jobs or -1)
@@ -37,7 +38,8 @@ def train(
     recordings, labels = load_dataset(data, reading, limit, require_labels=True)
     with cluster(scheduler):
         estimator.fit(recordings, labels).save(output)
-    encoder = estimator.recogniser_.frontend.encoder
+    encoder, origin = estimator.recogniser_.frontend.encoder, estimator.recogniser_.origin
+    assert isinstance(encoder, Encoder) and origin
     left, top, side = encoder.region
     layers = {layer.name: layer.size for layer in estimator.network_.layers}
     result = {
@@ -47,14 +49,22 @@ def train(
         "neurons": layers,
         "region": encoder.region,
         "tick_us": encoder.tick_us,
+        "polarity": encoder.polarity,
+        "share_in_view": origin.in_view,
+        "share_as_spikes": origin.became_spikes,
         "train_s": time.perf_counter() - start,
     }
+    if estimator.polarity and not encoder.polarity:
+        note("The recordings have no polarity, so the network has one input channel and not two.")
     emit(
         result,
         as_json,
         table(["layer", "neurons"], layers.items()),
         f"The network looks at {side} x {side} pixels from ({left}, {top}), "
         f"{encoder.tick_us} us of recording a tick.",
+        f"{origin.became_spikes:.1%} of the events became input spikes. {1 - origin.in_view:.1%} "
+        f"lay outside that square, and {origin.in_view - origin.became_spikes:.1%} shared a tick "
+        f"and an input with another, exceeded max_events or came from hot pixels.",
         f"Trained on {len(labels):,} recordings of {len(estimator.classes_)} classes "
         f"in {result['train_s']:.0f} s, and wrote {output}.",
     )

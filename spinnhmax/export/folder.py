@@ -8,7 +8,6 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +63,7 @@ def export(
     """Write the folder, whole or not at all. The plan is made for these recordings on `board`."""
     check_folder(folder := Path(folder).resolve())
     network = recogniser.network
-    inputs = recogniser.inputs([*chain.from_iterable(recogniser.samples([r]) for r in recordings)])
+    inputs = recogniser.inputs(recogniser.pieces(recordings))
     plan = plan or plan_for(network, board, inputs, convolution_cores=False)
     plan.check_room(board)
     settings = toolchain.settings(board)
@@ -72,7 +71,7 @@ def export(
         "format": FORMAT,
         "network": digest(network),
         "source": network.input.name,
-        "record": recogniser.readout.features.layers,
+        "record": recogniser.readout.layers,
         "inputs": [],
         "spynnaker": {name: settings[name] for name in ("Buffers", "Reports")}
         | {"Machine": {name: settings["Machine"][name] for name in _MACHINE}},

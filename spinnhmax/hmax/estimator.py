@@ -53,6 +53,10 @@ class HMAX(SpikingClassifier):
     c2_spiking: bool = True
     c2_stages: Stages = None
 
+    @property
+    def _network_learns_labels(self) -> bool:
+        return self.s2_learning == "refined"
+
     def _design(self, inputs: Inputs, labels: np.ndarray, rng: np.random.Generator) -> Design:
         source = Layer("input", inputs.frontend.encoder.shape)
         self._outline(source, 2)  # sizes that cannot work are refused before any training

@@ -11,7 +11,7 @@ from spinnhmax.backends.spinnaker import SpiNNaker, plan_for, toolchain
 from spinnhmax.backends.spinnaker.connection import connected
 from spinnhmax.backends.spinnaker.faults import Fault
 from spinnhmax.errors import FitError, InputError
-from spinnhmax.events import Recording, windows
+from spinnhmax.events import Recording
 from spinnhmax.live.exchange import Exchange
 from spinnhmax.live.labels import Label, Listener
 from spinnhmax.live.link import Link
@@ -22,6 +22,7 @@ from spinnhmax.live.ticks import Ticks
 from spinnhmax.lowering.lower import lower
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.model.recogniser import Recogniser
+from spinnhmax.model.sampling import sliding_windows
 
 _SEND_EVERY_US = 4000
 
@@ -88,7 +89,7 @@ def label_on_board(
         backend.notify(f"{pace}, so the replay runs at {fastest:.3g} of real time.")
         source.speed = fastest
     tick_us = round(encoder.tick_us / source.speed)
-    layers = recogniser.readout.features.layers
+    layers = recogniser.readout.layers
     with backend.located(board) as (machine, _), Link(machine["machine_name"]) as link:
         configuration = toolchain.settings(board, **machine)
         with connected(configuration, board, LiveSession) as sandbox:
@@ -130,11 +131,11 @@ class _Reader:
 
     def feed(self, step_us: int) -> None:
         """Inject the source's events, and label the windows that hold some."""
-        with closing(iter(self.source)) as chunks:
-            for window in windows(self._injected(chunks), self.encoder.window_us, step_us):
+        with closing(iter(self.source)) as played:
+            chunks = self._injected(self.recogniser.alike(played))
+            for window in sliding_windows(chunks, self.encoder.window_us, step_us):
                 first = (window.start_us - self.ticks.start_us) // self.encoder.tick_us
-                span, length = (window.start_us, window.end_us), self.encoder.ticks(window)
-                self.exchange.expect(span, first, length + self.tail)
+                self.exchange.expect(window, first, self.encoder.ticks(window) + self.tail)
         if self.exchange.given:
             while not (self.exchange.send() and self.exchange.played(self.ticks.taken)):
                 self.wait()
@@ -147,7 +148,8 @@ class _Reader:
         for chunk in self.source:
             start = chunk.start_us if start is None else start
             while (end := start + self.encoder.window_us) <= chunk.end_us:
-                self.exchange.expect((start, end), start // tick_us, self.window_ticks + self.tail)
+                window = replace(chunk, span_us=(start, end))
+                self.exchange.expect(window, start // tick_us, self.window_ticks + self.tail)
                 start += step_us
             self.needed = start // tick_us
 
@@ -178,6 +180,11 @@ class _Reader:
         self.exchange.inject(spikes)
 
     def _release(self) -> None:
-        for span, activity in self.exchange.finished(self.needed):
-            if not isinstance(self.source, Spif) or any(map(len, activity.values())):
-                self.tell(Label.of(self.recogniser, span, activity, self.source))
+        for window, activity in self.exchange.finished(self.needed):
+            if not isinstance(self.source, Spif):
+                spikes = self.recogniser.frontend.encode(window)
+            elif any(map(len, activity.values())):
+                spikes = None  # the host never sees the camera's events
+            else:
+                continue
+            self.tell(Label.of(self.recogniser.judge(window, spikes, activity), self.source))

@@ -70,12 +70,16 @@ class Display(Live):
             best = np.sort(np.argsort(-label.scores, kind="stable")[:rows])
             low, high = label.scores.min(), label.scores.max()
             for at in best:
-                won = at == label.scores.argmax()
+                won = at == label.scores.argmax() and not label.doubt
                 bar = Bar(high - low or 1, 0, label.scores[at] - low, width=width // 6)
                 style = "bold green" if won else ""
                 name, value = Text(self.names[at]), f"{label.scores[at]:6.2f}"
                 scores.add_row(name, bar, value, style=style)
             lines = [scores]
+            if label.doubt:
+                lines.append(Text(f"Unfamiliar: {label.doubt}", "yellow"))
+            elif label.confidence is not None:
+                lines.append(Text(f"Confidence {min(label.confidence, 0.99):.0%}"))
         both = Table.grid(padding=(0, 2))
         both.add_row(Text(picture(recent, width * 2 // 5, rows), "cyan"), Group(*lines))
         rate = sum(c.n_events for c in recent) / max(recent[-1].end_us - recent[0].start_us, 1)

@@ -9,11 +9,12 @@ import numpy as np
 
 from spinnhmax.backends.fast import Simulation
 from spinnhmax.errors import InputError
-from spinnhmax.events import Recording, windows
+from spinnhmax.events import Recording
 from spinnhmax.live.sources import Source, silence
 from spinnhmax.live.ticks import Ticks
+from spinnhmax.model.answer import Answer
 from spinnhmax.model.recogniser import Recogniser
-from spinnhmax.network import Activity
+from spinnhmax.model.sampling import sliding_windows
 
 MOST_OVERLAP = 100
 """The most windows that may be open at once."""
@@ -22,29 +23,44 @@ _TICKS_AT_ONCE = 4
 
 @dataclass(frozen=True, eq=False)
 class Label:
-    """One window's label. `lag_ms` is the wall-clock time from the window's end to this label."""
+    """One window's label, which is None for input unlike the training data.
+
+    `lag_ms` is the wall-clock time from the window's end to this label. The other fields are those
+    of an `Answer`.
+    """
 
     start_us: int
     end_us: int
     label: Any
     scores: np.ndarray
     lag_ms: float
+    best: Any = None
+    confidence: float | None = None
+    familiarity: float | None = None
+    doubt: str | None = None
 
     @classmethod
-    def of(
-        cls, recogniser: Recogniser, span: tuple[int, int], activity: Activity, source: Source
-    ) -> "Label":
-        scores = recogniser.readout(activity)
-        return cls(*span, recogniser.label(scores), scores, 1000 * source.age_s(span[1]))
+    def of(cls, answer: Answer, source: Source) -> "Label":
+        return cls(
+            start_us=answer.start_us,
+            end_us=answer.end_us,
+            label=answer.label,
+            scores=answer.scores,
+            lag_ms=1000 * source.age_s(answer.end_us),
+            best=answer.best,
+            confidence=answer.confidence,
+            familiarity=answer.familiarity,
+            doubt=answer.doubt,
+        )
 
 
 Listener = Callable[[Label], None]
 
 
 def window_step(recogniser: Recogniser, step_ms: float | None) -> int:
-    """Microseconds from one window to the next: by default, half a window."""
+    """As `Recogniser.step_us`, but refuses a step that is too short to follow live."""
     window_us = recogniser.frontend.encoder.window_us
-    step_us = round(step_ms * 1000) if step_ms else window_us // 2 or 1
+    step_us = recogniser.step_us(step_ms)
     if step_us * MOST_OVERLAP < window_us:
         raise InputError(
             f"A step of {step_ms:g} ms keeps more than {MOST_OVERLAP} windows open at once. "
@@ -54,12 +70,19 @@ def window_step(recogniser: Recogniser, step_ms: float | None) -> int:
 
 
 def label_on_fast(recogniser: Recogniser, source: Source, step_us: int, tell: Listener) -> None:
-    """Label each window that holds events, from rest, exactly as `Recogniser.timeline` does.
+    """Call `tell` for each window that holds events, with the label of `predict --timeline`.
 
     Open windows are simulated as their events arrive, so that little is left when one ends.
+
+    >>> from spinnhmax.live.sources import Replay
+    >>> from spinnhmax.model.storage import read_model
+    >>> t, x = np.arange(3) * 1000, np.full(3, 16, np.uint16)
+    >>> replay = Replay([Recording(t, x, x, np.ones(3, np.uint8), width=34, height=34)])
+    >>> label_on_fast(read_model("nmnist-spin2"), replay, 50_000, lambda told: print(told.doubt))
+    it has too few events
     """
     frontend, network = recogniser.frontend, recogniser.network
-    encoder, layers = frontend.encoder, recogniser.readout.features.layers
+    encoder, layers = frontend.encoder, recogniser.readout.layers
     begun: dict[int, tuple[Ticks, Simulation]] = {}
 
     def following(chunks: Iterator[Recording]) -> Iterator[Recording]:
@@ -78,14 +101,16 @@ def label_on_fast(recogniser: Recogniser, source: Source, step_us: int, tell: Li
                 if ticks.ready >= _TICKS_AT_ONCE:
                     simulation.advance(ticks.take(ticks.ready))
 
-    def finish(window: Recording) -> Activity:
+    def finish(window: Recording) -> Answer:
         simulation = begun[window.start_us][1] if window.start_us in begun else Simulation(network)
-        return simulation.advance(frontend(window)).activity(layers)
+        spikes = frontend.encode(window)
+        simulation.advance(frontend.host(spikes) if frontend.host else spikes)
+        return recogniser.judge(window, spikes, simulation.activity(layers))
 
-    recogniser.readout(finish(silence(encoder.sensor)))  # compiles, before the clock starts
-    with closing(iter(source)) as chunks:
-        # Layers on the host cannot be fed piece by piece.
-        for window in windows(
-            chunks if frontend.host else following(chunks), encoder.window_us, step_us
-        ):
-            tell(Label.of(recogniser, (window.start_us, window.end_us), finish(window), source))
+    finish(silence(encoder.sensor))  # compiles, before the clock starts
+    with closing(iter(source)) as played:
+        chunks = recogniser.alike(played)
+        if not frontend.host:  # layers on the host cannot be fed piece by piece
+            chunks = following(chunks)
+        for window in sliding_windows(chunks, encoder.window_us, step_us):
+            tell(Label.of(finish(window), source))

@@ -13,6 +13,7 @@ import numpy as np
 from spinnhmax.errors import BackendError
 from spinnhmax.events import ReadOptions, Recording, concatenate, cut
 from spinnhmax.events.reading import filtered
+from spinnhmax.events.strays import stream_without_strays
 
 STEP_S = 0.002
 """How long events are gathered before they are passed on."""
@@ -63,7 +64,14 @@ class Source(ABC):
 
 
 class Replay(Source):
-    """Plays the consecutive chunks of one recording, such as those of `events.stream`."""
+    """Plays the consecutive chunks of one recording, such as those of `events.stream`.
+
+    Stray events before and after the rest are left out.
+
+    >>> t, x = np.arange(3) * 1000, np.zeros(3, np.uint16)
+    >>> sum(chunk.n_events for chunk in Replay([Recording(t, x, x, None, width=8, height=8)]))
+    3
+    """
 
     def __init__(self, chunks: Iterable[Recording]) -> None:
         self.recording = chunks
@@ -86,7 +94,7 @@ class Replay(Source):
     def _spans(self) -> Iterator[Recording]:
         """The chunks with spans. Events at a chunk's last instant wait for the next chunk."""
         held: Recording | None = None
-        for chunk in self.recording:
+        for chunk in stream_without_strays(self.recording):
             start = (held or chunk).start_us
             joined = concatenate([held, chunk]) if held else chunk
             yield cut(joined, start, chunk.end_us)
@@ -99,10 +107,10 @@ class Camera(Source):
     """The first camera that `neuromorphic_drivers` finds.
 
     If its sensor has another shape than `sensor`, the model's (width, height), the largest centred
-    part of that shape is used. Of `options`, the noise filters apply.
+    part of that shape is used; with None, all of it. Of `options`, the noise filters apply.
     """
 
-    def __init__(self, sensor: tuple[int, int], options: ReadOptions | None = None) -> None:
+    def __init__(self, sensor: tuple[int, int] | None, options: ReadOptions | None = None) -> None:
         try:
             import neuromorphic_drivers
         except ImportError:
@@ -114,7 +122,7 @@ class Camera(Source):
 
     def _chunks(self) -> Generator[Recording, None, None]:
         # The filters are compiled before the camera starts to fill the driver's queue.
-        next(filtered([silence(self.sensor)], self.options))
+        next(filtered([silence(self.sensor or (1, 1))], self.options))
         try:
             with self.drivers.open(iterator_timeout=0.1) as device:
                 yield from filtered(self._read(device), self.options)
@@ -126,8 +134,9 @@ class Camera(Source):
 
     def _read(self, device: Any) -> Iterator[Recording]:
         size = device.properties().width, device.properties().height
-        scale = min(theirs / ours for theirs, ours in zip(size, self.sensor, strict=True))
-        width, height = (round(side * scale) for side in self.sensor)
+        shape = self.sensor or size
+        scale = min(theirs / ours for theirs, ours in zip(size, shape, strict=True))
+        width, height = (round(side * scale) for side in shape)
         left, top = (size[0] - width) // 2, (size[1] - height) // 2
         held, now = replace(silence((width, height)), name="The camera", span_us=None), None
         for status, packet in device:

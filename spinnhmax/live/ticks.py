@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from spinnhmax.events import HotPixelFilter, Recording, concatenate, cut
-from spinnhmax.model.encoder import Encoder
+from spinnhmax.model.parts import AnyEncoder
 from spinnhmax.network import Spikes
 
 
@@ -13,7 +13,7 @@ from spinnhmax.network import Spikes
 class Ticks:
     """Gathers adjoining chunks. Tick 0 starts at `start_us`, and `taken` ticks are encoded."""
 
-    encoder: Encoder
+    encoder: AnyEncoder
     start_us: int
     taken: int = 0
     held: list[Recording] = field(default_factory=list)

@@ -1,5 +1,6 @@
 """From a recording's events to a network's input spikes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,7 +10,10 @@ from numba import njit
 
 from spinnhmax.errors import InputError
 from spinnhmax.events.filters import HotPixelFilter
+from spinnhmax.events.options import MAX_SIDE
 from spinnhmax.events.recording import Recording
+from spinnhmax.model.camera import active_region, scale_of, sensor_of, survey
+from spinnhmax.model.parts import check_whole
 
 SLOW_MOTION_RUN = 150
 """Ticks to which the median recording is stretched, if it lasts under 100 ms."""
@@ -22,7 +26,7 @@ class Encoder:
     """Where and how fast the network looks. `fit` finds both in the training recordings."""
 
     sensor: tuple[int, int]  # width, height
-    sensor_known: bool  # False if the training files gave no size
+    sensor_known: bool  # False if it was guessed, and the true one may be larger
     region: tuple[int, int, int]  # left, top and side of a square, which may overhang the sensor
     side: int  # of the input layer
     polarity: bool  # OFF and ON as channels 0 and 1, or one channel for both
@@ -30,6 +34,14 @@ class Encoder:
     max_events: int | None  # spikes a tick; busier ticks are thinned evenly
     window_us: int  # the median training recording's length
     longest_us: int  # recordings longer than this are classified window by window
+
+    def __post_init__(self) -> None:
+        check_whole("the sensor's size", self.sensor, 1, MAX_SIDE)
+        check_whole("the region's corner", self.region[:2], -MAX_SIDE, MAX_SIDE)
+        check_whole("the region's side", self.region[2], 1, MAX_SIDE)
+        check_whole("the input's side", self.side, 1, MAX_SIDE)
+        if self.max_events is not None:
+            check_whole("max_events", self.max_events, 1, 2**62)
 
     @classmethod
     def fit(
@@ -40,11 +52,9 @@ class Encoder:
         tick_us: int | None,
         max_events: int | None,
     ) -> "Encoder":
-        declared = {(r.width, r.height): r.name for r in recordings if r.size_known}
-        if len(declared) > 1:
-            sizes = " and ".join(f"{w} x {h} ({name})" for (w, h), name in declared.items())
-            raise InputError(f"The recordings come from sensors of {sizes}. Train on one kind.")
-        sensor = max(r.width for r in recordings), max(r.height for r in recordings)
+        """For training recordings that have been through `without_strays`."""
+        activity = survey(recordings)
+        sensor, sensor_known = sensor_of(recordings, activity)
         durations = np.array([max(r.duration_us, 1) for r in recordings])
         window_us = int(np.median(durations))
         tick_us = tick_us or (1000 if window_us >= 100_000 else window_us // SLOW_MOTION_RUN or 1)
@@ -54,9 +64,15 @@ class Encoder:
                 f"over {LONGEST_RUN} ticks of {tick_us} us. Cut it into samples with --window-ms."
             )
         return cls(
-            *(sensor, bool(declared), _active_region(recordings, sensor, side), side),
-            polarity and all(r.p is not None for r in recordings),
-            *(tick_us, max_events, window_us, int(1.5 * durations.max())),
+            sensor=sensor,
+            sensor_known=sensor_known,
+            region=active_region(activity, sensor, side),
+            side=side,
+            polarity=polarity and _have_polarity(recordings),
+            tick_us=tick_us,
+            max_events=max_events,
+            window_us=window_us,
+            longest_us=int(1.5 * durations.max()),
         )
 
     @property
@@ -82,52 +98,47 @@ class Encoder:
         columns, rows = self._cells(recording)
         start_us, recording = recording.start_us, (hot_pixels or HotPixelFilter())(recording)
         return _spikes(
-            *(recording.t, recording.x, recording.y, recording.p if self.polarity else None),
-            *(start_us, self.tick_us, columns, rows, self.side),
-            self.max_events or 2 * self.side**2,
+            t=recording.t,
+            x=recording.x,
+            y=recording.y,
+            p=recording.p if self.polarity else None,
+            start_us=start_us,
+            tick_us=self.tick_us,
+            columns=columns,
+            rows=rows,
+            side=self.side,
+            limit=self.max_events or 2 * self.side**2,
         )
 
-    def check_in_view(self, recording: Recording) -> None:
-        """Refuse a whole recording whose activity is elsewhere: any label would be a guess."""
+    def share_in_view(self, recording: Recording) -> float:
+        """The share of a recording's events that lie in the region."""
         left, top, side = self.region
-        if recording.span_us is not None:
-            return
-        few = recording.select(slice(None, None, recording.n_events // 256 + 1))
-        across, down = self._scale(recording)
-        x, y = few.x / across - left, few.y / down - top
-        if np.count_nonzero((x >= 0) & (x < side) & (y >= 0) & (y < side)) <= 0.02 * len(x):
-            raise InputError(
-                f"{recording.name} has next to no events in the {side} x {side} pixels from "
-                f"({left}, {top}) that the model watches. Train on recordings like this one."
-            )
+        across, down = scale_of(recording, self.sensor, self.sensor_known)
+        x, y = recording.x, recording.y
+        in_columns = (x >= math.ceil(left * across)) & (x < math.ceil((left + side) * across))
+        in_rows = (y >= math.ceil(top * down)) & (y < math.ceil((top + side) * down))
+        return np.count_nonzero(in_columns & in_rows) / max(recording.n_events, 1)
 
-    def _scale(self, recording: Recording) -> tuple[float, float]:
-        """The recording's pixels for one of the training sensor's, in x and in y."""
-        width, height = recording.width, recording.height
-        scale = width / self.sensor[0], height / self.sensor[1]
-        theirs = f"{recording.name} comes from a {width} x {height} sensor"
-        ours = f"the model's is {self.sensor[0]} x {self.sensor[1]}"
-        # A size taken from the largest coordinates can fall a little short of the true one.
-        slack = 1.0 if self.sensor_known else 1.25
-        if max(scale) <= slack and (min(scale) >= 1 or not recording.size_known):
-            return 1.0, 1.0
-        if not recording.size_known:
-            raise InputError(f"{theirs} or a larger one, and {ours}. Give its size with --sensor.")
-        if max(scale) > 1.05 * min(scale):
-            raise InputError(f"{theirs} and {ours}, another shape. Crop it, or train on this one.")
-        if min(scale) < 1:
-            raise InputError(f"{theirs} and {ours}: detail is missing. Train on this sensor.")
-        return scale
-
-    def _cells(self, recording: Recording) -> list[np.ndarray]:
+    def _cells(self, recording: Recording) -> tuple[np.ndarray, np.ndarray]:
         """The input column of each x and row of each y; -1 for those that are not looked at."""
-        axes = zip(
-            (recording.width, recording.height),
-            self._scale(recording),
-            self.region[:2],
-            strict=True,
+        left, top, extent = self.region
+        across, down = scale_of(recording, self.sensor, self.sensor_known)
+        return (
+            _axis(recording.width, across, left, extent, self.side),
+            _axis(recording.height, down, top, extent, self.side),
         )
-        return [_axis(*axis, self.region[2], self.side) for axis in axes]
+
+
+def _have_polarity(recordings: Sequence[Recording]) -> bool:
+    """Whether all have. A mixture is refused: it is more often a misread file than a choice."""
+    lacking = [recording.name for recording in recordings if recording.p is None]
+    if 0 < len(lacking) < len(recordings):
+        raise InputError(
+            f"{lacking[0]} has no polarity, though {len(recordings) - len(lacking):,} of the "
+            f"{len(recordings):,} training recordings have. Name its column with --columns, "
+            f"leave the file out, or put polarity = false in the recipe."
+        )
+    return not lacking
 
 
 @lru_cache(maxsize=256)
@@ -136,31 +147,6 @@ def _axis(pixels: int, scale: float, start: int, extent: int, side: int) -> np.n
     own = (np.arange(pixels) / scale).astype(np.int64)
     cell = (own - start) * side // extent
     return np.where((np.diff(own, prepend=-1) > 0) & (cell >= 0) & (cell < side), cell, -1)
-
-
-def _active_region(
-    recordings: Sequence[Recording], sensor: tuple[int, int], side: int
-) -> tuple[int, int, int]:
-    """The square that holds nearly all activity, and at least one pixel for each input."""
-    if max(sensor) <= side:
-        return (sensor[0] - side) // 2, (sensor[1] - side) // 2, side
-    activity = [np.zeros(sensor[0]), np.zeros(sensor[1])]
-    for recording in recordings[:: len(recordings) // 1000 + 1]:
-        pixel = recording.y.astype(np.int64) * sensor[0] + recording.x
-        pixels, counts = np.unique(pixel, return_counts=True)
-        if len(pixels):
-            counts = np.minimum(counts, np.quantile(counts, 0.95))  # hot pixels count for little
-            for total, at in zip(activity, np.divmod(pixels, sensor[0])[::-1], strict=True):
-                total += np.bincount(at, counts / counts.sum(), len(total))
-    low, high = np.transpose(
-        [np.searchsorted(a.cumsum(), np.array([0.005, 0.995]) * a.sum()) for a in activity]
-    )
-    extent = int(np.clip(1.15 * (high - low + 1).max(), side, max(sensor)))
-    left, top = (
-        np.clip((a + b + 1 - extent) // 2, 0, n - extent) if n >= extent else (n - extent) // 2
-        for a, b, n in zip(low, high, sensor, strict=True)
-    )
-    return int(left), int(top), extent
 
 
 @njit(cache=True, nogil=True)
@@ -204,12 +190,12 @@ def _spikes(
                     last_fired[neuron], neurons[count] = tick, neuron
                     count += 1
             event += 1
-        found = count - first
+        active = count - first
         _sort(neurons, first, count)
-        if found > limit:
+        if active > limit:
             phase = tick * 0.6180339887498949 % 1  # so that no neuron is always left out
             for kept in range(limit):
-                neurons[first + kept] = neurons[first + int((kept + phase) * found / limit)]
+                neurons[first + kept] = neurons[first + int((kept + phase) * active / limit)]
             count = first + limit
         ticks[first:count] = tick
     return ticks[:count].copy(), neurons[:count].copy()

@@ -1,33 +1,95 @@
-"""How well a model's scores match the true labels."""
+"""How well a model's answers match the true labels."""
 
+from collections import Counter
 from collections.abc import Generator, Iterable, Sequence
-from contextlib import closing
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from spinnhmax.backends import Backend
 from spinnhmax.errors import InputError
 from spinnhmax.events.recording import Recording
-from spinnhmax.model.recogniser import Recogniser, batches
-
-
-class Outcome(NamedTuple):
-    """A recording's class scores, from the network and from the raw input."""
-
-    name: str
-    scores: np.ndarray
-    baseline: np.ndarray
+from spinnhmax.model.answer import Answer
+from spinnhmax.model.confidence import calibration_error
+from spinnhmax.model.parameters import parameter_counts, weight_count
+from spinnhmax.model.recogniser import Recogniser
 
 
 def classify(
     recogniser: Recogniser, recordings: Iterable[Recording], backend: Backend
-) -> Generator[Outcome, None, None]:
-    """Score any number of recordings, holding only a batch of them in memory."""
-    for batch in batches(recordings, backend):
-        baselines = recogniser.baseline_scores(batch)
-        with closing(recogniser.scores(batch, backend)) as scores:
-            yield from map(Outcome, (recording.name for recording in batch), scores, baselines)
+) -> Generator[Answer, None, None]:
+    """The answers that `summarise` needs, holding only a batch of recordings in memory."""
+    return recogniser.answers(recordings, backend, audit=True)
+
+
+def summarise(
+    recogniser: Recogniser, answers: Sequence[Answer], labels: Any, subset: Sequence[str] = ()
+) -> dict[str, Any]:
+    """The figures of `evaluate`, for answers that belong to the first labels.
+
+    Accuracy is always that of the best class; `rejected` counts the answers without a label.
+    """
+    n, classes = len(answers), recogniser.classes
+    total = active = weights = weight_count(recogniser)
+    if recogniser.recipe["model"] == "gesture":
+        total, active = parameter_counts(recogniser.network, len(classes))
+    summary: dict[str, Any] = {
+        "n": n,
+        "accuracy": None,
+        "predictions": [answer.best for answer in answers],
+        "confidence": [answer.confidence for answer in answers],
+        "familiarity": [answer.familiarity for answer in answers],
+        "rejected": sum(answer.label is None for answer in answers),
+        "trained_on": sum(answer.trained_on for answer in answers),
+        "recordings": [answer.name for answer in answers],
+        "classes": classes,
+        "weights": weights,
+        "parameters": total,
+        "active_parameters": active,
+    }
+    labels = labels[:n]
+    if not n or not all(str(label) for label in labels):
+        return summary
+    truth = class_numbers(classes, labels, "The data")
+    scores = np.array([answer.scores for answer in answers])
+    share, sizes = accuracy(scores, truth), source_sizes(answers, truth)
+    summary |= {
+        "accuracy": share,
+        # Kish's effective number: that of the sources, or less if a few hold most windows.
+        "interval": interval(share, sizes.sum() ** 2 / (sizes**2).sum()),
+        "sources": len(sizes),
+        "baseline_accuracy": None,
+        "calibration_error": None,
+        "top3_accuracy": accuracy(scores, truth, top=3),
+        "labels": list(labels),
+        "confusion": confusion(scores, truth),
+        "efficiency_ratio": share / (max(total, 1) / 1e6),
+    }
+    if recogniser.baseline:
+        summary["baseline_accuracy"] = accuracy(np.array([a.baseline for a in answers]), truth)
+    if recogniser.confidence:
+        right = scores.argmax(1) == truth
+        summary["calibration_error"] = calibration_error(np.array(summary["confidence"]), right)
+    if subset:
+        chosen = class_numbers(classes, subset, "--classes")
+        summary |= {"subset": subset, "subset_accuracy": subset_accuracy(scores, truth, chosen)}
+    return summary
+
+
+def source_sizes(answers: Sequence[Answer], truth: np.ndarray) -> np.ndarray:
+    """How many of the samples each source recording gave.
+
+    Windows that were cut from one recording are not independent. They are known by sharing a
+    source, a class and a grid: the same length, and starts that lie whole lengths apart.
+    """
+
+    def source(place: int, answer: Answer) -> object:
+        length_us = answer.end_us - answer.start_us
+        if answer.source == answer.name or not length_us:
+            return place
+        return answer.source, truth[place], length_us, answer.start_us % length_us
+
+    return np.array(list(Counter(source(*each) for each in enumerate(answers)).values()))
 
 
 def class_numbers(classes: Sequence[Any], labels: Iterable[Any], source: str) -> np.ndarray:
@@ -62,13 +124,10 @@ def confusion(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.bincount(truth * n + scores.argmax(1), minlength=n * n).reshape(n, n)
 
 
-def interval(share: float, n: int) -> tuple[float, float]:
+def interval(share: float, n: float) -> tuple[float, float]:
     """Wilson's 95% confidence interval for a share of n."""
     z = 1.959964
-    centre, reach = (
-        share + z * z / (2 * n),
-        z * (share * (1 - share) / n + z * z / (4 * n * n)) ** 0.5,
-    )
-    return max(0.0, (centre - reach) / (1 + z * z / n)), min(
-        1.0, (centre + reach) / (1 + z * z / n)
-    )
+    shrink = 1 + z * z / n
+    centre = (share + z * z / (2 * n)) / shrink
+    reach = z * (share * (1 - share) / n + z * z / (4 * n * n)) ** 0.5 / shrink
+    return max(0.0, float(centre - reach)), min(1.0, float(centre + reach))

@@ -1,5 +1,6 @@
 """What the host does to a recording before the network sees it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,8 +10,12 @@ from numba import njit
 
 from spinnhmax.backends.fast import Simulation
 from spinnhmax.events.recording import Recording
-from spinnhmax.model.encoder import Encoder
+from spinnhmax.model.encoder import LONGEST_RUN
+from spinnhmax.model.parts import AnyEncoder, check_whole
 from spinnhmax.network import Network, Sparse, Spikes
+
+SHORTEST_TAIL = 24
+"""Ticks. Even on a short path, neurons need some time to answer the last input."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +38,12 @@ class HostMax:
         last = self.network.names[-1]
         sources = Simulation(self.network).advance(inputs).activity([last])[last]
         fired = _count(
-            *(sources.tick, sources.neuron, self.windows.starts, self.windows.targets),
-            *(self.size, self.threshold or 0),
+            ticks=sources.tick,
+            neurons=sources.neuron,
+            starts=self.windows.starts,
+            targets=self.windows.targets,
+            size=self.size,
+            threshold=self.threshold or 0,
         )
         return Spikes.of(fired // self.size, fired % self.size, self.size, inputs.duration)
 
@@ -67,14 +76,60 @@ def _count(
 class Frontend:
     """Turns a recording into the spikes of a network's input layer."""
 
-    encoder: Encoder
+    encoder: AnyEncoder
     host: HostMax | None = None
-    tail: int = 24  # silent ticks after a recording, in which its last spikes cross the network
+    tail: int = SHORTEST_TAIL  # silent ticks in which a recording's last spikes cross the network
+
+    def __post_init__(self) -> None:
+        encoder = self.encoder
+        check_whole("the silent tail", self.tail, 0, LONGEST_RUN)
+        check_whole("tick_us", encoder.tick_us, 1, 10**9)
+        for name, length_us in ("window_us", encoder.window_us), ("longest_us", encoder.longest_us):
+            check_whole(name, length_us, 1, 2 * LONGEST_RUN * encoder.tick_us)
+
+    @classmethod
+    def covering(
+        cls, encoder: AnyEncoder, network: Network, host: HostMax | None = None
+    ) -> "Frontend":
+        """With a tail as long as the longest path through the host's layers and the network."""
+        path = longest_path(network) + (longest_path(host.network) + 1 if host else 0)
+        return cls(encoder, host, max(path, SHORTEST_TAIL))
+
+    @property
+    def size(self) -> int:
+        """The number of neurons whose spikes it gives."""
+        return self.host.size if self.host else math.prod(self.encoder.shape)
+
+    def encode(self, recording: Recording) -> Spikes:
+        """The encoder's spikes, before any layers on the host."""
+        ticks, neurons = self.encoder.encode(recording)
+        duration = self.encoder.ticks(recording) + self.tail
+        return Spikes(ticks, neurons, math.prod(self.encoder.shape), duration)
 
     def __call__(self, recording: Recording) -> Spikes:
-        size, duration = int(np.prod(self.encoder.shape)), self.encoder.ticks(recording) + self.tail
-        spikes = Spikes(*self.encoder.encode(recording), size, duration)
+        spikes = self.encode(recording)
         return self.host(spikes) if self.host else spikes
+
+
+def longest_path(network: Network) -> int:
+    """The ticks that a spike can take from the input to any layer, going round no loop."""
+    ahead: dict[str, int] = {}  # from each layer on
+    entered: set[str] = set()
+
+    def follow(name: str) -> None:
+        entered.add(name)
+        links = [link for link in network.connections if link.pre == name]
+        for link in links:
+            if link.post not in entered:
+                follow(link.post)
+        # A layer that is entered but has no figure yet lies behind this one, round a loop.
+        ahead[name] = max(
+            (link.longest_delay + ahead[link.post] for link in links if link.post in ahead),
+            default=0,
+        )
+
+    follow(network.input.name)
+    return ahead[network.input.name]
 
 
 @dataclass(frozen=True, eq=False)

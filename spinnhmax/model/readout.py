@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spinnhmax.model.parts import check_finite, check_whole
 from spinnhmax.network import Activity, Network
 
 
@@ -45,9 +46,28 @@ class Features:
 
 @dataclass(frozen=True, eq=False)
 class Readout:
+    """Class scores that are linear in the features."""
+
     features: Features
     weights: np.ndarray  # (classes, features)
     bias: np.ndarray  # (classes,)
+
+    @property
+    def layers(self) -> list[str]:
+        return self.features.layers
+
+    @property
+    def n_weights(self) -> int:
+        return int(np.count_nonzero(self.weights))
+
+    def check(self, network: Network, n_classes: int) -> None:
+        check_whole("time_bins", self.features.bins, 1, 64)
+        for tap in self.features.taps:
+            if tap.groups is not None:
+                check_whole("the readout's neurons", tap.groups, 0, network[tap.layer].size - 1)
+        shape = n_classes, self.features.size(network)
+        check_finite("the readout's weights", self.weights, shape)
+        check_finite("the readout's biases", self.bias, (n_classes,))
 
     def __call__(self, activity: Activity) -> np.ndarray:
         """One score a class; the largest wins."""

@@ -13,10 +13,13 @@ from spinnhmax.model.encoder import Encoder
 
 @dataclass(frozen=True, eq=False)
 class Augmented(Sequence[Recording]):
+    """Indexing with a slice or a mask gives another such sequence."""
+
     recordings: np.ndarray
     originals: np.ndarray  # where each stood in the training set
     moves: np.ndarray  # (n, 2) pixels in x and y
     scales: np.ndarray
+    unchanged: np.ndarray  # True for the recordings themselves, and False for their copies
 
     @classmethod
     def of(
@@ -35,15 +38,15 @@ class Augmented(Sequence[Recording]):
         reach = round(most_shift * encoder.region[2])
         moves = rng.integers(-reach, reach + 1, (len(copy), 2)) * (copy > 0)[:, None]
         scales = 1 + rng.uniform(-most_rescale, most_rescale, len(copy)) * (copy > 0)
-        return cls(object_array(recordings)[originals], originals, moves, scales)
+        return cls(object_array(recordings)[originals], originals, moves, scales, copy == 0)
 
     def __len__(self) -> int:
         return len(self.recordings)
 
     def __getitem__(self, index: Any) -> Any:
         recording, move, scale = self.recordings[index], self.moves[index], self.scales[index]
-        if isinstance(index, slice):
-            return Augmented(recording, self.originals[index], move, scale)
+        if isinstance(index, slice | np.ndarray):
+            return Augmented(recording, self.originals[index], move, scale, self.unchanged[index])
         if scale != 1:
             recording = rescale(recording, scale)
         return shift(recording, *move.tolist()) if move.any() else recording

@@ -41,6 +41,7 @@ def fit_linear(
         )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the iterations are a chosen budget
+        warnings.filterwarnings("ignore", "The number of unique classes")  # one recording a class
         classifier.fit(rows, labels)
     slopes = np.atleast_2d(classifier.coef_)
     weights, bias = slopes / spread, classifier.intercept_ - np.einsum("cf,f->c", slopes, offset)

@@ -9,23 +9,25 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
 
-from spinnhmax.backends import Backend
 from spinnhmax.backends.fast import Fast
 from spinnhmax.errors import InputError
-from spinnhmax.events import Recording, as_recordings
+from spinnhmax.events import Recording, as_recordings, source_of
+from spinnhmax.events.strays import without_strays
+from spinnhmax.model.confidence import Confidence
 from spinnhmax.model.encoder import Encoder
 from spinnhmax.model.frontend import Frontend, HostMax, Inputs
+from spinnhmax.model.parts import AnyEncoder
 from spinnhmax.model.readout import Features, Readout, Tap
 from spinnhmax.model.recogniser import Recogniser
-from spinnhmax.model.storage import write_model
 from spinnhmax.network import Layer, Network
 from spinnhmax.progress import track
+from spinnhmax.training import trust
 from spinnhmax.training.augmentation import Augmented
 from spinnhmax.training.calibration import check_activity
 from spinnhmax.training.classifiers import Kind, fit_linear
+from spinnhmax.training.fitted import FittedClassifier
+from spinnhmax.training.folds import folds_of
 from spinnhmax.training.label_layer import add_label_layer
 from spinnhmax.training.recipes import check_parameters, read_recipe
 from spinnhmax.training.repeatable import one_thread
@@ -33,6 +35,13 @@ from spinnhmax.training.repeatable import one_thread
 Count = Annotated[int, Field(ge=1, le=100_000)]
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, lt=1)]
+
+_FEW_RECORDINGS = 300
+"""A network that learns from the labels of fewer recordings knows them by heart."""
+_ENOUGH_TRIALS, _ENOUGH_DEAR_TRIALS = 1000, 100
+"""Held-out recordings to aim for, if only the readout is fitted again, and if more is."""
+_STAND_INS, _MOST_MOVE = 4, 0.1
+"""Moved copies of each recording that stand in for held-out ones, if each class has only one."""
 
 
 class Design(NamedTuple):
@@ -44,7 +53,7 @@ class Design(NamedTuple):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class SpikingClassifier(ClassifierMixin, BaseEstimator, ABC):
+class SpikingClassifier(FittedClassifier, ABC):
     """X is a sequence of recordings, paths or structured arrays, or a Tonic data set.
 
     The parameters are a recipe's keys; docs/recipes.md describes them.
@@ -63,6 +72,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator, ABC):
     copies: Annotated[int, Field(ge=0, le=100)] = 0
     shift: Share = 0.1
     rescale: Share = 0.1
+    calibrate: bool = True
     random_state: Annotated[int, Field(ge=0, lt=2**32)] | None = 0
     n_jobs: int = -1
 
@@ -73,6 +83,11 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator, ABC):
     @abstractmethod
     def _outline(self, source: Layer, classes: int) -> Network:
         """The network with stand-in weights wherever training would set them."""
+
+    @property
+    def _network_learns_labels(self) -> bool:
+        """Whether the network's own weights are trained to tell the training recordings apart."""
+        return False
 
     @classmethod
     def from_recipe(cls, name: str | Path, **changes: Any) -> Self:
@@ -89,6 +104,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator, ABC):
         return settings._outline(Layer("input", shape), classes)
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Train on the recordings X, whose labels are y."""
         recordings, targets = as_recordings(X), np.asarray(y)
         if targets.shape != (len(recordings),):
             raise InputError(f"y has shape {targets.shape}; give {len(recordings)} labels.")
@@ -99,76 +115,99 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator, ABC):
             self.recogniser_ = self._checked()._train(recordings, labels, tuple(classes.tolist()))
         return self
 
-    def decision_function(self, X: Any, backend: str | Backend = "fast") -> np.ndarray:
-        """Scores, shape (recordings, classes); with two classes, the second's lead."""
-        scores = self._scores(X, backend)
-        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
-
-    def predict(self, X: Any, backend: str | Backend = "fast") -> np.ndarray:
-        """One label a recording. `backend` is "fast", "nest", "spinnaker" or a `Backend`."""
-        best = self._scores(X, backend).argmax(1)
-        return self.classes_[best]
-
-    def baseline_score(self, X: Any, y: ArrayLike) -> float:
-        """The accuracy of the same readout on the raw input, with no network."""
-        check_is_fitted(self)
-        scores = self.recogniser_.baseline_scores(as_recordings(X))
-        return float(np.mean(np.array([self.recogniser_.label(s) for s in scores]) == y))
-
-    def save(self, path: str | Path) -> None:
-        """Write the trained model; `spinnhmax.load` reads it."""
-        check_is_fitted(self)
-        write_model(self.recogniser_, path)
-
-    @property
-    def classes_(self) -> np.ndarray:
-        return np.array(self.recogniser_.classes)
-
-    @property
-    def network_(self) -> Network:
-        return self.recogniser_.network
-
     def _checked(self) -> Self:
         return replace(self, **check_parameters(type(self), self.get_params(), type(self).__name__))
-
-    def _scores(self, X: Any, backend: str | Backend) -> np.ndarray:
-        check_is_fitted(self)
-        backend = Fast(self.n_jobs) if backend == "fast" else backend
-        scores = list(self.recogniser_.scores(as_recordings(X), backend))
-        return np.reshape(scores, (-1, len(self.classes_)))
 
     def _train(
         self, recordings: Sequence[Recording], labels: np.ndarray, classes: tuple[Any, ...]
     ) -> Recogniser:
         rng = np.random.default_rng(self.random_state)
+        recordings = [without_strays(recording) for recording in recordings]
         encoder = Encoder.fit(
             recordings, self.input_size, self.polarity, self.tick_us, self.max_events or None
         )
         samples = Augmented.of(recordings, encoder, self.copies, self.shift, self.rescale, rng)
-        labels = labels[samples.originals]
+        truth = labels[samples.originals]
+        model, features = self._learn(encoder, samples, truth, classes, rng)
+        seed = int(rng.integers(2**31))
+        baseline = trust.fit_baseline(recordings, samples, truth, seed)
+        model, centres = replace(model, baseline=baseline), trust.centres_of(features, truth)
+        if not self.calibrate:
+            return trust.with_familiarity(model, recordings, centres, held_out=None)
+
+        folds = folds_of([source_of(recording) for recording in recordings], labels)
+        trial = self._trials(model, samples, truth, features, folds[samples.originals], rng)
+        if trial is None:
+            moved = Augmented.of(recordings, encoder, _STAND_INS, _MOST_MOVE, _MOST_MOVE, rng)
+            moved = moved[~moved.unchanged]
+            scores, rows = trust.observe(model, moved, self.n_jobs)
+            real = np.ones(len(moved), bool)
+            trial = trust.Trial(
+                scores, labels[moved.originals], trust.distances(centres, rows), real
+            )
+        confidence = Confidence.fit(trial.scores[trial.real], trial.truth[trial.real])
+        model = replace(model, confidence=confidence)
+        return trust.with_familiarity(model, recordings, centres, trial.distances)
+
+    def _learn(
+        self,
+        encoder: AnyEncoder,
+        samples: Augmented,
+        truth: np.ndarray,
+        classes: tuple[Any, ...],
+        rng: np.random.Generator,
+    ) -> tuple[Recogniser, np.ndarray]:
+        """The network and its readout, and the readout's features for each sample."""
         raw = Inputs(Frontend(encoder), samples)
         check_activity("input", list(raw[:100]))
-        network, taps, host = self._design(raw, labels, rng)
-        inputs = Inputs(Frontend(encoder, host), samples)
-        seed = int(rng.integers(2**31))
-
-        def fit(network: Network, taps: tuple[Tap, ...], inputs: Inputs, what: str) -> Readout:
-            features = Features(taps, self.time_bins)
-            rows = np.empty((len(inputs), features.size(network)), np.float32)
-            runs = Fast(self.n_jobs).run(network, inputs, features.layers)
-            for row, activity in zip(rows, track(runs, what, len(rows)), strict=True):
-                row[:] = features(activity)
-            return Readout(features, *fit_linear(rows, labels, self.readout, self.penalty, seed))
-
+        network, taps, host = self._design(raw, truth, rng)
+        features = Features(taps, self.time_bins)
         if self.spiking_readout:
-            layers = Features(taps, 1).layers
+            inputs = Inputs(Frontend.covering(encoder, network, host), samples)
             network, readout = add_label_layer(
-                network, layers, inputs, labels, len(classes), rng, self.n_jobs
+                network, features.layers, inputs, truth, len(classes), rng, self.n_jobs
             )
-        else:
-            readout = fit(network, taps, inputs, "Fitting the readout")
-        bare = Network((Layer("input", encoder.shape),))
-        baseline = fit(bare, (Tap("input"),), raw, "Fitting the baseline")
+            features = readout.features
+        frontend = Frontend.covering(encoder, network, host)
+        runs = Fast(self.n_jobs).run(network, Inputs(frontend, samples), features.layers)
+        each = track(map(features, runs), "Counting spikes", len(samples))
+        rows = trust.stacked(each, len(samples), features.size(network))
+        if not self.spiking_readout:
+            readout = Readout(features, *self._fit_readout(rows.copy(), truth, rng))
         recipe = {"model": self.model_name} | self.get_params()
         del recipe["n_jobs"]
-        return Recogniser(recipe, classes, inputs.frontend, network, readout, baseline)
+        return Recogniser(recipe, classes, frontend, network, readout), rows
+
+    def _fit_readout(
+        self, rows: np.ndarray, truth: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return fit_linear(rows, truth, self.readout, self.penalty, int(rng.integers(2**31)))
+
+    def _trials(
+        self,
+        model: Recogniser,
+        samples: Augmented,
+        truth: np.ndarray,
+        features: np.ndarray,
+        folds: np.ndarray,
+        rng: np.random.Generator,
+    ) -> trust.Trial | None:
+        """Hold out folds from all that could have learnt their labels: the readout, or more."""
+        few = samples.unchanged.sum() < _FEW_RECORDINGS
+        whole = self.spiking_readout or (self._network_learns_labels and few)
+
+        def attempt(held: np.ndarray) -> trust.Trial:
+            if whole:
+                encoder = model.frontend.encoder
+                other, seen = self._learn(encoder, samples[~held], truth[~held], model.classes, rng)
+                centres = trust.centres_of(seen, truth[~held])
+                scores, unseen = trust.observe(other, samples[held], self.n_jobs)
+            else:
+                seen, unseen = features[~held], features[held]
+                centres = trust.centres_of(seen, truth[~held])
+                weights, bias = self._fit_readout(seen, truth[~held], rng)
+                scores = unseen @ weights.T + bias
+            away = trust.distances(centres, unseen)
+            return trust.Trial(scores, truth[held], away, samples.unchanged[held])
+
+        return trust.run_trials(attempt, folds, _ENOUGH_DEAR_TRIALS if whole else _ENOUGH_TRIALS)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from spinnhmax import GestureNet
-from spinnhmax.gesture.parameters import parameter_counts
+from spinnhmax.model.parameters import parameter_counts
 from spinnhmax.network import Convolution, Layer, Network, Neuron
 
 TABLE_III = {

@@ -10,7 +10,7 @@ from samples import objects
 from trained import command, one_after_another, small_hmax
 
 from spinnhmax.errors import BackendError
-from spinnhmax.events import concatenate, windows
+from spinnhmax.events import concatenate
 from spinnhmax.live.sources import Camera
 
 STREAM = one_after_another(objects(1, seed=1)[0], 200_000)
@@ -76,7 +76,7 @@ def test_a_camera_gets_the_labels_of_its_recording(monkeypatch, capsys, tmp_path
     result, _ = command(capsys, "live", tmp_path / "model.npz", "--camera", "--json")
     model = small_hmax().recogniser_
     length = model.frontend.encoder.window_us
-    expected = [s.tolist() for _, s in model.timeline(windows(STREAM, length, length // 2))]
+    expected = [s.tolist() for s in model.scores(model.sliding([STREAM], length // 2))]
     assert [label["scores"] for label in result["labels"]] == expected != []
 
 

@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from samples import objects
 from trained import command, one_after_another, small_hmax
 
-from spinnhmax.events import concatenate, cut, windows, write
+from spinnhmax.events import concatenate, cut, write
 from spinnhmax.live.labels import label_on_fast
 from spinnhmax.live.sources import Replay, Source
 
@@ -31,11 +32,13 @@ class Pieces(Source):
 
 
 def assert_like_timeline(model, recording, source, step_us):
-    found, window_us = [], model.frontend.encoder.window_us
-    label_on_fast(model, source, step_us, found.append)
-    expected = list(model.timeline(windows(recording, window_us, step_us)))
-    assert [(f.start_us, f.end_us) for f in found] == [w.span_us for w, _ in expected] != []
-    np.testing.assert_array_equal([f.scores for f in found], [scores for _, scores in expected])
+    labels = []
+    label_on_fast(model, source, step_us, labels.append)
+    window = replace(recording, span_us=recording.whole_span_us)
+    expected = [a for _, a in model.answer_each(enumerate(model.sliding([window], step_us)))]
+    assert len(labels) == len(expected) > 0
+    for name in "start_us", "end_us", "scores", "label", "confidence", "familiarity":
+        np.testing.assert_array_equal(*([getattr(a, name) for a in b] for b in (labels, expected)))
 
 
 @settings(max_examples=15)

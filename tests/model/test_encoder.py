@@ -52,8 +52,7 @@ def test_short_recordings_in_a_corner_are_found_and_slowed():
     assert min(left, top) + side >= 126
     assert side <= 34
     assert encoder.tick_us == pytest.approx(100, abs=2)
-    with pytest.raises(InputError, match="next to no events"):
-        encoder.check_in_view(scatter(box=(0, 60), size=(128, 128)))
+    assert encoder.share_in_view(scatter(box=(0, 60), size=(128, 128))) == 0
 
 
 def test_poker_is_taken_as_it_is(data):
@@ -81,7 +80,8 @@ def test_a_finer_sensor_gives_the_same_spikes():
 )
 def test_other_sensors_are_refused_with_the_reason(changes, message):
     with pytest.raises(InputError, match=message):
-        fitted([scatter()]).encode(replace(scatter(box=(0, 16)), **changes))
+        box = 0, changes.get("width", 16) // 4 * 3
+        fitted([scatter()]).encode(replace(scatter(box=box), **changes))
 
 
 @pytest.mark.parametrize(

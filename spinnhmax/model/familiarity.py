@@ -1,0 +1,107 @@
+"""How like the training data a sample is, whatever its class.
+
+Four things are held against limits that training found. Three are signs in the input: it must
+have enough spikes, enough of its events must lie in view, and neighbouring inputs must fire
+together, as they do for any object and never for noise. The fourth is the distance from the
+readout's features to the nearest of some centres of the training data.
+
+Each gives a ratio that is 1 at its limit. Familiarity falls from 1 to 0 as the worst ratio grows,
+and is one half at the limit.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from spinnhmax.errors import InputError
+from spinnhmax.events.recording import Recording
+from spinnhmax.model.parts import AnyEncoder, check_finite
+from spinnhmax.network import Spikes
+
+FAMILIAR = 0.5
+"""The least familiarity that earns a label."""
+_PARTS = 4
+"""Coherence is measured in this many parts of a sample, so that motion does not smear it."""
+
+
+class Signs(NamedTuple):
+    """What a sample's input shows, before the network sees it."""
+
+    in_view: float  # the share of its events
+    spikes: float
+    coherence: float  # the correlation between the spike counts of neighbouring inputs
+
+    @classmethod
+    def of(cls, encoder: AnyEncoder, sample: Recording, spikes: Spikes) -> "Signs":
+        rows, columns, channels = encoder.shape
+        coherence = _coherence(spikes.neuron, rows, columns, channels)
+        return cls(encoder.share_in_view(sample), len(spikes), coherence)
+
+
+_LACKS = "its events lie out of view", "it has too few events", "it looks like noise"
+_DISTANT = "it is unlike the training recordings"
+LEAST_EVIDENCE = Signs(in_view=0.02, spikes=10, coherence=0)
+"""The limits of a model that has seen no training data."""
+
+
+def lack(signs: Signs, least: Signs) -> tuple[float, str]:
+    """The worst sign's ratio, and what it means. A limit of 0 is none.
+
+    The ratios are squared, so that among ordinary samples the distance decides the order.
+    """
+    ratios = [
+        (limit / max(value, 1e-6)) ** 2 if limit else 0.0
+        for value, limit in zip(signs, least, strict=True)
+    ]
+    # Each failed sign explains those after it.
+    failed = [meaning for ratio, meaning in zip(ratios, _LACKS, strict=True) if ratio > 1]
+    return max(ratios), failed[0] if failed else _DISTANT
+
+
+@dataclass(frozen=True, eq=False)
+class Familiarity:
+    """The limits that training found."""
+
+    least: tuple[float, float, float]  # of the `Signs`
+    centres: np.ndarray  # (centres, features), float16
+    farthest: float  # from the nearest centre
+
+    def __post_init__(self) -> None:
+        check_finite("the least signs", self.least, (len(Signs._fields),))
+        check_finite("the familiar centres", self.centres)
+        if self.centres.ndim != 2 or not len(self.centres) or not 0 < self.farthest < math.inf:
+            raise InputError("familiarity needs centres, and a finite distance from them")
+
+    def __call__(self, signs: Signs | None, features: np.ndarray) -> tuple[float, str]:
+        """A sample's familiarity, and the reason if it is low. Without signs, distance decides."""
+        ratio, reason = lack(signs, Signs(*self.least)) if signs else (0.0, _DISTANT)
+        centres, lengths = self._centres
+        squares = lengths - 2 * np.einsum("cf,f->c", centres, features)
+        distance = math.sqrt(max(squares.min() + np.einsum("f,f", features, features), 0))
+        return 1 / (1 + max(ratio, distance / self.farthest) ** 4), reason
+
+    @cached_property
+    def _centres(self) -> tuple[np.ndarray, np.ndarray]:
+        """As float32, and their squared lengths."""
+        centres = self.centres.astype(np.float32)
+        return centres, (centres**2).sum(1)
+
+
+@njit(cache=True, nogil=True)
+def _coherence(neurons: np.ndarray, rows: int, columns: int, channels: int) -> float:
+    counts = np.zeros((_PARTS, rows * columns))
+    for part in range(_PARTS):
+        for neuron in neurons[part * len(neurons) // _PARTS : (part + 1) * len(neurons) // _PARTS]:
+            counts[part, neuron // channels] += 1
+    pictures = np.sqrt(counts).reshape(_PARTS, rows, columns)
+    pictures -= pictures.mean()
+    variance = (pictures**2).mean()
+    if min(rows, columns) < 2 or variance < 1e-12:
+        return 0.0
+    down = (pictures[:, 1:] * pictures[:, :-1]).mean()
+    across = (pictures[:, :, 1:] * pictures[:, :, :-1]).mean()
+    return (down + across) / (2 * variance)
