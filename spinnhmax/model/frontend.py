@@ -123,10 +123,8 @@ def longest_path(network: Network) -> int:
             if link.post not in entered:
                 follow(link.post)
         # A layer that is entered but has no figure yet lies behind this one, round a loop.
-        ahead[name] = max(
-            (link.longest_delay + ahead[link.post] for link in links if link.post in ahead),
-            default=0,
-        )
+        onward = [link for link in links if link.post in ahead]
+        ahead[name] = max((link.longest_delay + ahead[link.post] for link in onward), default=0)
 
     follow(network.input.name)
     return ahead[network.input.name]

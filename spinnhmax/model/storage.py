@@ -6,6 +6,7 @@ It holds a `Recogniser`, or a bare `Network`. Every stored class checks itself w
 import dataclasses
 import io
 import json
+import math
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -93,6 +94,8 @@ def rebuild(text: str | bytes, array: Callable[[str], np.ndarray]) -> Any:
             return _without_nan(array(fields["name"]))
         if kind == "Network" and sum(layer.size for layer in fields["layers"]) > MOST_NEURONS:
             raise InputError(f"it has over {MOST_NEURONS:,} neurons")
+        if kind == "Layer" and description["format"] == 1:
+            fields["peak"] = math.inf  # its weights were rounded with room for all at once
         return _TYPES[kind](**fields)
 
     return build(description["model"])
