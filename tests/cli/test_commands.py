@@ -46,7 +46,7 @@ def test_evaluate_agrees_with_python_and_gives_the_baseline(run, home):
     assert result["baseline_accuracy"] == model.baseline_score(result["recordings"], labels)
     assert np.sum(result["confusion"]) == result["n"] == 12
     assert result["subset_accuracy"] == 1
-    assert "raw input" in run("evaluate m.npz test")
+    assert "The baseline, with no network" in run("evaluate m.npz test")
 
 
 def test_a_limit_is_spread_over_the_classes(run):
@@ -60,7 +60,7 @@ def test_predict_labels_files_and_a_timeline(run, home):
     parts = [Recording(r.t + 150_000 * n, r.x, r.y, r.p, 32, 32) for n, r in enumerate(X)]
     write(home / "long.bin", concatenate(parts))
     (timeline,) = run("predict m.npz long.bin --timeline --step-ms 149 --json")["timelines"]
-    assert [entry["label"] for entry in timeline] == y.tolist()
+    assert [entry["label"] for entry in timeline] == [*y, y[-1]]  # the last ends with it
 
 
 def test_simulate_counts_saves_and_draws_every_layer(run, home):
@@ -100,7 +100,9 @@ def test_nest_gives_the_same_labels_and_nearly_the_same_spikes(run):
         ("train tiny.toml gaps -o m.npz", "cat"),
         ("train tiny.toml train/butterfly -o m.npz", "no classes"),
         ("train tiny.toml train -o nowhere/m.npz", "cannot be written"),
-        ("train m.npz train -o m.npz", "not a recipe"),
+        ("train m.npz train -o other.npz", "not a recipe"),
+        ("train tiny.toml train -o tiny.toml", "is an input"),
+        ("simulate m.npz test/butterfly/0.bin -o m.npz", "is an input"),
         ("simulate m.npz test/butterfly/0.bin --plot a.txt", ".png"),
         ("bench speed --only warp", "choose from"),
     ],

@@ -13,6 +13,7 @@ from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.parts import read_parts
 from spinnhmax.events.reading import read
 from spinnhmax.events.recording import Recording, object_array
+from spinnhmax.events.strays import without_strays
 from spinnhmax.events.transforms import cut, windows
 from spinnhmax.progress import track
 
@@ -65,6 +66,7 @@ def open_dataset(
     if options.window_ms is None:
         return labels, recordings
     length = round(options.window_ms * 1000)
+    recordings = map(without_strays, recordings)
     wholes = zip(track(recordings, "Reading", len(labels)), labels, strict=True)
     pairs = [(part, label) for whole, label in wholes for part in windows(whole, length)]
     if not pairs:
