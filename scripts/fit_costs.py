@@ -16,7 +16,6 @@ import numpy as np
 from scipy.optimize import nnls
 
 from spinnhmax.backends.spinnaker.trial import trial
-from spinnhmax.lowering.runtime.board import LEAD
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.mapping.cost import costs
 from spinnhmax.mapping.cost.demand import Demands
@@ -118,9 +117,9 @@ def observe(network: Network, plan: Plan, spikes: Spikes) -> Iterator[tuple[str,
             singly = wiring.sources(core.layer) == [RELAY]
             counts["wake"] = counts["row"] if singly else np.sign(counts["row"])
         # The ends also start and stop the run, and an input core stops counting when it runs dry.
-        inner = np.arange(2, min(TICKS, measured.ticks - LEAD) - 2)
+        inner = np.arange(2, min(TICKS, measured.ticks) - 2)
         counts = {name: values[inner] for name, values in counts.items()}
-        yield "cycles", binary, (counts, measured.cycles[inner + LEAD].astype(float))
+        yield "cycles", binary, (counts, measured.cycles[inner].astype(float))
         memory = {name: np.array([count]) for name, count in demand.memory.items()}
         filters = demand.filters * (binary == demand.receiver)
         yield "dtcm", binary, (memory, np.array([costs.DTCM_BYTES - measured.free_dtcm - filters]))

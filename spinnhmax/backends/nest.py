@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 from spinnhmax.backends.base import Backend
 from spinnhmax.errors import BackendError
-from spinnhmax.lowering.lower import check_input, lower
+from spinnhmax.lowering.lower import lower
 from spinnhmax.lowering.runtime import nest as builder
 from spinnhmax.lowering.runtime.blueprint import Blueprint
 from spinnhmax.lowering.runtime.player import Layers
@@ -28,7 +28,7 @@ class _Session:
 
     def play(self, recordings: list) -> tuple[list[Layers], float]:
         self.player.run_s = 0
-        return self.player.play(recordings), self.player.run_s
+        return [played.spikes for played in self.player.play(recordings)], self.player.run_s
 
 
 @dataclass
@@ -49,7 +49,7 @@ class Nest(Backend):
         with Sandbox(_LIBRARY) as sandbox:
             sandbox.create(_Session, lower(network), record)
             for at in range(0, len(inputs), _BATCH):
-                batch = [check_input(network, spikes) for spikes in inputs[at : at + _BATCH]]
+                batch = [network.stimulus(spikes)[first] for spikes in inputs[at : at + _BATCH]]
                 recordings = [(s.duration, {first: (s.tick, s.neuron)}) for s in batch]
                 results, seconds = sandbox.call("play", recordings)
                 self.run_s += seconds

@@ -60,7 +60,7 @@ def main() -> None:
     try:
         with np.load(HERE / "inputs.npz") as inputs:
             for number, (digest, duration) in enumerate(job["inputs"]):
-                [spikes] = player.play([(duration, {job["source"]: inputs[str(number)]})])
+                [(spikes, _)] = player.play([(duration, {job["source"]: inputs[str(number)]})])
                 if on_board:
                     note_counters(summary)
                 arrays |= {f"{number} {layer}": np.stack(pair) for layer, pair in spikes.items()}

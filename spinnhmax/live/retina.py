@@ -87,14 +87,16 @@ def build(sim: Any, blueprint: Blueprint) -> dict[str, Any]:
     )
     camera = sim.Population(None, device, label=NAME)
     for number, part in enumerate(parts):
-        pairs = [
-            np.stack([parts[link.pre].neurons[link.sources], link.targets], 1)
+        pooling = [
+            link
             for link in links
             if isinstance(link, SynapseList) and link.pre < first and link.post == number
         ]
-        if pairs and part.cells:
+        if pooling and part.cells:
+            pairs = [np.c_[parts[link.pre].neurons[link.sources], link.targets] for link in pooling]
             # The connector misjudges the rows of a list that is not sorted by source.
             connector = sim.FromListConnector(np.unique(np.concatenate(pairs), axis=0))
-            synapse = sim.StaticSynapse(weight=part.cells.step / part.cells.step_mv, delay=1.0)
+            weight = int(pooling[0].weights[0]) * part.cells.step  # all are the same
+            synapse = sim.StaticSynapse(weight=weight, delay=blueprint.tick_ms)
             sim.Projection(camera, populations[part.label], connector, synapse)
     return populations

@@ -14,7 +14,7 @@ from spinnhmax.backends.spinnaker.virtual import Refusal, place
 from spinnhmax.mapping.boards import Board, Chip, load_board
 from spinnhmax.mapping.cost.estimate import Estimate
 from spinnhmax.mapping.planner import Packing, assess
-from spinnhmax.network import Activity, Network, Spikes
+from spinnhmax.network import Activity, Network, Stimulus
 from spinnhmax.parallel.sandbox import Sandbox
 from spinnhmax.verdict import power, verification
 from spinnhmax.verdict.remedies import remedies
@@ -153,7 +153,7 @@ def check_fit(
 def judge(
     network: Network,
     board: str | PathLike[str] | Board = "spin2",
-    inputs: Sequence[Spikes] = (),
+    inputs: Sequence[Stimulus] = (),
     *,
     verify: bool = False,
     pack: Packing = "real-time",
@@ -167,7 +167,7 @@ def judge(
     own tick. `pack` and `first` are those of `assess`.
 
     >>> from spinnhmax.network import Layer, Neuron, Sparse
-    >>> layers = Layer("input", (1, 1, 8)), Layer("cells", (1, 1, 20_000), Neuron(tau_m=10))
+    >>> layers = Layer("input", 8), Layer("cells", 20_000, Neuron(tau_m=10))
     >>> network = Network(layers, (Sparse.of("input", "cells", np.eye(8, 20_000)),))
     >>> judge(network, "spin2").refusal
     "the network needs 80 cores, 12 more than spin2's 68"

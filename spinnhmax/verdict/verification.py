@@ -10,7 +10,7 @@ from spinnhmax.backends.spinnaker.trial import Trial, trial
 from spinnhmax.mapping.boards import Board
 from spinnhmax.mapping.cost import costs
 from spinnhmax.mapping.cost.estimate import Estimate
-from spinnhmax.network import Activity, Network, Spikes
+from spinnhmax.network import Activity, Network, Spikes, Stimulus
 
 _RECORDINGS = 3
 _SILENT_TICKS = 5
@@ -57,10 +57,11 @@ def verify(
     network: Network, estimate: Estimate, board: Board, sample: Sequence[Activity]
 ) -> Verification:
     """Run an estimate's plan, on the recordings of its sample that hold the busiest ticks."""
-    chosen, source = _busiest(estimate, sample), network.input
-    inputs = [activity[source.name] for activity in chosen]
-    silence = Spikes.of([], [], source.size, _SILENT_TICKS)
-    outcome = trial(network, estimate.plan, board, inputs or [silence])
+    chosen, plan = _busiest(estimate, sample), estimate.plan
+    inputs = [stimulus_of(network, activity) for activity in chosen]
+    silence = {layer.name: Spikes.of([], [], layer.size, _SILENT_TICKS) for layer in network.layers}
+    voltages = [part.layer for part in plan.parts if part.voltages]
+    outcome = trial(network, plan, board, inputs or [stimulus_of(network, silence)], voltages)
     differences = sum(
         spikes.differences(expected[name])
         for expected, activity in zip(chosen, outcome.activities, strict=False)
@@ -73,6 +74,12 @@ def verify(
         spike_differences=differences,
         layers=_by_layer(outcome),
     )
+
+
+def stimulus_of(network: Network, activity: Activity) -> Stimulus:
+    """What a network was given, from the spikes of all its layers."""
+    given = {layer.name: activity[layer.name] for layer in network.inputs if not layer.poisson}
+    return given or durations([activity])[0]
 
 
 def durations(sample: Sequence[Activity]) -> list[int]:

@@ -11,7 +11,7 @@ from random_networks import grids, noise, random_network
 from spinnhmax.backends import spinnaker
 from spinnhmax.backends.fast import Fast
 from spinnhmax.backends.spinnaker import SpiNNaker, connection, faults
-from spinnhmax.backends.spinnaker.cures import cured
+from spinnhmax.backends.spinnaker.cures import Cures
 from spinnhmax.backends.spinnaker.faults import Fault
 from spinnhmax.backends.spinnaker.trial import trial
 from spinnhmax.emulator import EmulatedBoard
@@ -125,11 +125,16 @@ def test_a_core_or_router_without_counters_is_a_fault():
     ]
 
 
-def test_dropped_packets_bring_reinjection_and_saturation_has_no_cure():
-    plan, board = flat_plan(SMALL), load_board("spin2")
+def test_each_fault_gets_its_cure_and_saturation_has_none():
+    cures, plan, board = Cures(SMALL), flat_plan(SMALL), load_board("spin2")
     dropped = Fault("routers", faults.DROPPED, 1)
-    assert cured(plan, board, [dropped])[1].cores == 63
-    assert cured(plan, board, [dropped, Fault("layer0", faults.SATURATED, 1)])[2] == []
+    assert cures.add([dropped, Fault("layer0", faults.SATURATED, 1)], plan, board) == []
+    assert cures.add([Fault("layer0", faults.MISSING, 1)], plan, board) == []
+    assert cures.add([Fault("layer0", faults.HANDOVER, 1)], plan, board)
+    assert cures.settings(board, {})["Simulation"] == {"transfer_overhead_clocks": "800"}
+    assert cures.plan(plan).slowdown == 1
+    assert cures.add([dropped], plan, board)
+    assert (cures.board(board).cores, cures.plan(plan).slowdown) == (63, 2)
 
 
 def test_a_silent_board_is_given_up(monkeypatch):

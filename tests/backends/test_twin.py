@@ -54,4 +54,6 @@ def test_a_source_may_reach_more_than_256_targets_from_the_host_s_layers(on_boar
     links = [Sparse.of("near", "far", rng.normal(0.2, 0.3, (8, 300)), delay) for delay in (1, 4)]
     network = network.add(Layer("far", (1, 300, 1), Neuron(10, 2)), *links)
     plan = flat_plan(network)
-    assert_twins(on_board(plan=replace(plan, parts=plan.parts[1:]), cure=False), network)
+    assert_twins(
+        on_board(plan=replace(plan, parts=plan.parts[1:], off_board="near"), cure=False), network
+    )

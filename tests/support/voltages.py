@@ -5,38 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from spinnhmax.backends.fast import Simulation
-from spinnhmax.backends.spinnaker import toolchain
-from spinnhmax.backends.spinnaker.connection import connected
-from spinnhmax.backends.spinnaker.session import Session
-from spinnhmax.lowering.lower import lower
-from spinnhmax.lowering.runtime.board import LEAD
-from spinnhmax.mapping.boards import load_board
-from spinnhmax.network.fixed_point import ONE
-
-
-class VoltageSession(Session):
-    def voltages(self, blueprint, duration, inputs):
-        self.load(blueprint, list(blueprint.layers))
-        for _, population in self.player.neurons:
-            population.record("v")
-        self.play(duration, inputs)
-        return {
-            part.layer: population.spinnaker_get_data("v", as_matrix=True)[LEAD + 1 :][
-                : duration - 1
-            ]
-            for part, population in self.player.neurons
-        }
+from spinnhmax.network.firmware import ONE
 
 
 def on_board(backend, network, spikes):
-    """In s16.15, after each tick but the last; the firmware records before it updates."""
-    board = load_board(backend.board)
-    with backend.located(board) as (machine, _):
-        settings = toolchain.settings(board, **machine)
-        with connected(settings, board, VoltageSession) as sandbox:
-            inputs = {"input": (spikes.tick, spikes.neuron)}
-            found = sandbox.call("voltages", lower(network, backend.plan), spikes.duration, inputs)
-    return {name: np.rint(values * ONE).astype(int) for name, values in found.items()}
+    """In s16.15, after each tick but the last."""
+    names = [layer.name for layer in network.neural]
+    [activity] = backend.run(network, [spikes], [], voltages=names)
+    return {name: np.rint(activity[name].voltages[:-1] * ONE).astype(int) for name in names}
 
 
 def on_fast(network, spikes):

@@ -12,15 +12,15 @@ import numpy as np
 
 from spinnhmax.backends.base import Backend
 from spinnhmax.backends.fast import Fast
-from spinnhmax.backends.spinnaker import connection, toolchain
-from spinnhmax.backends.spinnaker.cures import cured
+from spinnhmax.backends.spinnaker import connection
+from spinnhmax.backends.spinnaker.cures import Cures, way_out
 from spinnhmax.backends.spinnaker.faults import Fault
 from spinnhmax.errors import FitError, InputError
 from spinnhmax.lowering.lower import lower
 from spinnhmax.mapping.boards import Board, check_spalloc_url, load_board
 from spinnhmax.mapping.plan import Plan
 from spinnhmax.mapping.planner import plan_network
-from spinnhmax.network import Activity, Network, Spikes
+from spinnhmax.network import Activity, Network, Stimulus
 
 _SAMPLE = 200
 
@@ -30,10 +30,21 @@ class SpiNNaker(Backend):
     """Loads a network once and plays recordings through it, resetting it in between.
 
     The board is at `host`, is lent by the `spalloc` server, or is emulated; its file may name one
-    of the first two. Without a `plan`, one is made for the inputs, in which the host computes
-    the layers up to `off_board`. A run that loses or delays a spike is never returned: with `cure`
-    it is repeated with larger buffers or a slower clock, which `notify` is told, and otherwise it
-    ends in a FitError. `faults` are those of discarded runs, and `plan_` is the plan as cured.
+    of the first two. Without a `plan`, one is made for the inputs and the cores that really work.
+    In it the host computes the layers up to `off_board`, and a tick may take `wall_ms`: by
+    default, as long as it stands for.
+
+    A run that loses or delays a spike is never returned. With `cure` it is repeated with larger
+    buffers or a slower clock, which `notify` is told, and otherwise it ends in a FitError.
+
+    Attributes:
+        plan_: the plan as cured.
+        cures, faults: what has been changed so far, and the faults of the discarded runs.
+        latest_faults: what the counters showed after the latest run.
+
+    >>> from spinnhmax import load
+    >>> board = SpiNNaker("spin2", emulate=True)
+    >>> labels = load("nmnist-spin2").predict(["digit.bin"], backend=board)  # doctest: +SKIP
     """
 
     board: str | PathLike[str] | Board = "spin2"
@@ -44,44 +55,73 @@ class SpiNNaker(Backend):
     plan: Plan | None = None
     cure: bool = True
     notify: Callable[[str], None] = field(default=warnings.warn, repr=False)
+    wall_ms: float | None = None
     cures: list[str] = field(default_factory=list, init=False)
     faults: list[Fault] = field(default_factory=list, init=False)
+    latest_faults: list[Fault] = field(default_factory=list, init=False)
+    _cured: Cures | None = field(default=None, init=False, repr=False)
 
     def run(
-        self, network: Network, inputs: Sequence[Spikes], record: Sequence[str]
+        self,
+        network: Network,
+        inputs: Sequence[Stimulus],
+        record: Sequence[str],
+        voltages: Sequence[str] = (),
     ) -> Iterator[Activity]:
-        board, done = load_board(self.board), 0
+        """As `Backend.run`. The board is freed when the iterator ends or is closed."""
+        if self._cured is None or self._cured.network is not network:
+            self._cured = Cures(network)
+        cures, done = self._cured, 0
+        board = cures.board(load_board(self.board))
         self.address(board)
+        _check_names(network, record, voltages)
         if not inputs:
             return
-        self.plan_ = plan = self.plan or plan_for(network, board, inputs, first=self.off_board)
         sampled = _spread(len(inputs))
+
+        def plan_for_board() -> None:
+            self.plan_ = cures.plan(self.plan) if self.plan else cures.new_plan(planned())
+            self.plan_.check_room(board)
+
+        def planned() -> Plan:
+            sample = _activities(network, inputs, sampled)
+            return plan_network(
+                network,
+                board,
+                sample,
+                first=self.off_board,
+                wall_ms=self.wall_ms,
+                voltages=voltages,
+            )
+
+        plan_for_board()
         with self.located(board) as (machine, _):
-            while done < len(inputs):
-                plan.check_room(board)
-                configuration = toolchain.settings(board, **machine)
-                with connection.connected(configuration, board) as sandbox:
-                    sandbox.call("load", lower(network, plan), record)
+            while True:
+                with connection.connected(cures.settings(board, machine), board) as sandbox:
+                    if (working := sandbox.call("working_board")).cores < board.cores:
+                        board = working
+                        plan_for_board()
+                    sandbox.call("load", lower(network, self.plan_), record, voltages)
                     while done < len(inputs):
-                        activity, faults, seconds = connection.play(
-                            sandbox, network, plan, inputs[done], record
+                        activity, self.latest_faults, seconds = connection.play(
+                            sandbox, network, self.plan_, inputs[done], record, voltages
                         )
-                        if faults:
+                        if self.latest_faults:
                             break
                         self.run_s, done = self.run_s + seconds, done + 1
                         yield activity
                     else:
                         return
-                if self.cure and not self.plan and done not in sampled:
+                if not (self.plan or done in sampled or way_out(self.latest_faults)):
                     # The planner can also move neurons, where a larger buffer might not fit.
+                    self._tell(["a plan made for this recording too"])
                     sampled.append(done)
-                    sample = _activities(network, inputs, sampled)
-                    plan = plan_network(network, board, sample, first=self.off_board)
-                    steps = ["a plan made for this recording too"]
-                else:
-                    plan, board, steps = cured(plan, board, faults)
-                self._tell(faults, steps)
-                self.plan_ = plan
+                    plan_for_board()
+                    continue
+                self._tell(cures.add(self.latest_faults, self.plan_, board))
+                self.plan_, board = cures.plan(self.plan_), cures.board(board)
+                if self.plan_.shortage(board):  # monitors have taken some cores
+                    plan_for_board()
 
     def address(self, board: Board) -> dict[str, str]:
         """The [Machine] options that say where the board is; none if it is to be emulated."""
@@ -113,18 +153,27 @@ class SpiNNaker(Backend):
             with connection.emulated(board) as located:
                 yield located
 
-    def _tell(self, faults: list[Fault], steps: list[str]) -> None:
-        """Say how a run with faults is repeated, or fail if it is not."""
+    def _tell(self, steps: list[str]) -> None:
+        """Say how the latest run is repeated, or fail if it is not."""
+        faults = self.latest_faults
         self.faults += faults
         report = f"the board reported {'; '.join(map(str, faults))}"
         if not (steps and self.cure):
-            way_out = "use a larger board or fewer spikes" if self.cure else "leave out --no-cure"
-            raise FitError(f"{report}, so that run's result was discarded; {way_out}")
+            advice = "leave out --no-cure" if steps else "use a larger board or fewer spikes"
+            raise FitError(
+                f"{report}, so that run's result was discarded; {way_out(faults) or advice}"
+            )
         self.cures.append(f"{report}; running again with {' and '.join(steps)}")
         self.notify(self.cures[-1])
 
 
-def plan_for(network: Network, board: Board, inputs: Sequence[Spikes], **options: Any) -> Plan:
+def _check_names(network: Network, record: Sequence[str], voltages: Sequence[str]) -> None:
+    for name in (*record, *voltages):
+        if network[name].neuron is None and name in voltages:
+            raise InputError(f"layer {name} is an input, and has no voltage")
+
+
+def plan_for(network: Network, board: Board, inputs: Sequence[Stimulus], **options: Any) -> Plan:
     """A plan for the load that these inputs bring, judged from a sample of them."""
     return plan_network(
         network, board, _activities(network, inputs, _spread(len(inputs))), **options
@@ -135,5 +184,5 @@ def _spread(count: int) -> list[int]:
     return np.linspace(0, count - 1, min(count, _SAMPLE)).astype(int).tolist()
 
 
-def _activities(network: Network, inputs: Sequence[Spikes], chosen: list[int]) -> list[Activity]:
+def _activities(network: Network, inputs: Sequence[Stimulus], chosen: list[int]) -> list[Activity]:
     return list(Fast().run(network, [inputs[at] for at in chosen], network.names))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -10,10 +11,10 @@ from spinnhmax.backends.spinnaker import toolchain
 from spinnhmax.backends.spinnaker.faults import Fault
 from spinnhmax.backends.spinnaker.session import Session, unreachable
 from spinnhmax.errors import BackendError, InputError
-from spinnhmax.lowering.lower import check_input
+from spinnhmax.lowering.runtime.player import Recorded
 from spinnhmax.mapping.boards import Board
 from spinnhmax.mapping.plan import Plan
-from spinnhmax.network import Activity, Network, Spikes
+from spinnhmax.network import Activity, Network, Spikes, Stimulus
 from spinnhmax.parallel.sandbox import Sandbox
 
 if TYPE_CHECKING:
@@ -38,14 +39,17 @@ def check_emulable(board: Board) -> None:
 
 
 @contextmanager
-def emulated(board: Board) -> Iterator[tuple[dict[str, str], "EmulatedBoard"]]:
-    """The [Machine] options that lead to an emulation of the board, and the emulator."""
+def emulated(board: Board, **options: Any) -> Iterator[tuple[dict[str, str], "EmulatedBoard"]]:
+    """The [Machine] options that lead to an emulation of the board, and the emulator.
+
+    `options` are those of `EmulatedBoard`.
+    """
     from spinnhmax.emulator import EmulatedBoard, EmulatorError
 
     check_emulable(board)
     dead: dict[str, Any] = {name: sorted(getattr(board, name)) for name in _DEAD}
     try:
-        with EmulatedBoard(version=board.version, **dead) as emulator:
+        with EmulatedBoard(version=board.version, **dead, **options) as emulator:
             yield _NO_POWER_CONTROL | emulator.settings["Machine"], emulator
     except EmulatorError as error:
         raise BackendError(str(error)) from None
@@ -74,20 +78,48 @@ def connected(
 
 
 def play(
-    sandbox: Sandbox, network: Network, plan: Plan, spikes: Spikes, record: Sequence[str]
+    sandbox: Sandbox,
+    network: Network,
+    plan: Plan,
+    stimulus: Stimulus,
+    record: Sequence[str],
+    voltages: Sequence[str] = (),
 ) -> tuple[Activity, list[Fault], float]:
-    """Run one recording: the host's layers with `fast`, and the others on the board."""
-    on_host = plan.host_layers(network)
-    activity = {network.input.name: check_input(network, spikes)}
-    if len(on_host) > 1:
-        activity = Simulation(_front(network, on_host[-1])).advance(spikes).activity(on_host)
-    given = {name: (own.tick, own.neuron) for name, own in activity.items()}
-    played = sandbox.call("play", spikes.duration, given)
-    for name, (ticks, neurons) in played.spikes.items():
-        activity[name] = Spikes.of(ticks, neurons, network[name].size, spikes.duration)
-    return {name: activity[name] for name in record}, played.faults, played.seconds
+    """Run one recording: the host's layers with `fast`, and the others on the board.
+
+    Returns the activity that is asked for, the board's faults, and the seconds that it ran.
+    """
+    duration, activity = network.duration(stimulus), on_host(network, plan, stimulus, voltages)
+    given = {name: (spikes.tick, spikes.neuron) for name, spikes in activity.items()}
+    played = sandbox.call("play", duration, given)
+    activity |= as_activity(played.recorded, network, duration)
+    asked = {name: activity[name] for name in (*record, *voltages) if name in activity}
+    return asked, played.faults, played.seconds
+
+
+def on_host(
+    network: Network, plan: Plan, stimulus: Stimulus, voltages: Sequence[str] = ()
+) -> Activity:
+    """The spikes of the layers that the host provides, with the voltages of those named."""
+    if not plan.off_board:
+        return network.stimulus(stimulus)
+    front = _front(network, tuple(plan.host_layers(network)))
+    simulation = Simulation(front)
+    return simulation.advance(stimulus).activity(front.names)
+
+
+def as_activity(recorded: Recorded, network: Network, duration: int) -> Activity:
+    """What a player has recorded, in the form that back ends give."""
+    return {
+        name: replace(
+            Spikes.of(ticks, neurons, network[name].size, duration),
+            voltages=recorded.voltages.get(name),
+        )
+        for name, (ticks, neurons) in recorded.spikes.items()
+    }
 
 
 @lru_cache(maxsize=1)
-def _front(network: Network, last: str) -> Network:
-    return network.between(network.input.name, last)
+def _front(network: Network, names: tuple[str, ...]) -> Network:
+    links = tuple(link for link in network.connections if link.post in names)
+    return Network(tuple(network[name] for name in names), links, network.tick_ms)

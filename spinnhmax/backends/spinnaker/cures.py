@@ -1,33 +1,97 @@
 """What to change when a board has lost or delayed spikes."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
-from spinnhmax.backends.spinnaker.faults import DROPPED, LATE, LOST, OVERRUN, SATURATED, Fault
+from spinnhmax.backends.spinnaker import toolchain
+from spinnhmax.backends.spinnaker.faults import (
+    DROPPED,
+    HANDOVER,
+    LATE,
+    LOST,
+    MISSING,
+    OVERRUN,
+    SATURATED,
+    Fault,
+)
 from spinnhmax.mapping.boards import Board
+from spinnhmax.mapping.cost.estimate import estimate
 from spinnhmax.mapping.plan import Plan
+from spinnhmax.network import Network
 
 _LARGEST_BUFFER = 4096
-_LARGEST_SLOWDOWN = 256
+_LONGEST_TICK_MS = 256
+_HANDOVER_CYCLES, _MOST_HANDOVER_CYCLES = 200, 12_800
+"""What a synapse core allows for passing its input on, beyond the time that it first took."""
 
 
-def cured(plan: Plan, board: Board, faults: list[Fault]) -> tuple[Plan, Board, list[str]]:
-    """A plan and board on which those faults are less likely, and the changes; none if no cure."""
-    kinds, steps = {fault.kind for fault in faults}, []
-    flooded = {fault.layer for fault in faults if fault.kind == LOST}
-    parts = tuple(
-        replace(part, spike_buffer=2 * part.spike_buffer)
-        if part.layer in flooded and part.spike_buffer < _LARGEST_BUFFER
-        else part
-        for part in plan.parts
-    )
-    if grown := [part for part in parts if part not in plan.parts]:
-        plan = replace(plan, parts=parts)
-        sizes = {part.layer: f"{part.spike_buffer} spikes in {part.layer}" for part in grown}
-        steps.append(f"buffers of {', '.join(sizes.values())}")
-    if kinds & {LATE, OVERRUN, DROPPED} and plan.slowdown < _LARGEST_SLOWDOWN:
-        plan = replace(plan, slowdown=2 * plan.slowdown)
-        steps.append(f"a clock {plan.slowdown} times slower than real time")
-    if DROPPED in kinds and not board.monitors:
-        board = replace(board, monitors=True)
-        steps.append("a core on each chip to resend dropped packets")
-    return plan, board, [] if SATURATED in kinds else steps
+def way_out(faults: list[Fault]) -> str | None:
+    """What a user can do about faults that no other run would cure; None if there are none."""
+    kinds = {fault.kind for fault in faults}
+    if MISSING in kinds:
+        return "without them nobody can say that no spike was lost. Check the board and its cable"
+    if SATURATED in kinds:
+        return "give those layers a higher `peak`, or fewer spikes a tick"
+    return None
+
+
+@dataclass
+class Cures:
+    """What a network's faults have called for so far. It holds for each later plan and load."""
+
+    network: Network
+    slowdown: float = 0
+    buffers: dict[str, int] = field(default_factory=dict)
+    monitors: bool = False
+    handover_cycles: int = _HANDOVER_CYCLES
+
+    def add(self, faults: list[Fault], plan: Plan, board: Board) -> list[str]:
+        """Make the faults of a run with that plan less likely. Says how; empty if nothing helps."""
+        if way_out(faults):
+            return []
+        kinds, steps = {fault.kind for fault in faults}, []
+        flooded = {fault.layer for fault in faults if fault.kind == LOST}
+        grown = {
+            part.layer: 2 * part.spike_buffer
+            for part in sorted(plan.parts, key=lambda part: part.spike_buffer)
+            if part.layer in flooded and part.spike_buffer < _LARGEST_BUFFER
+        }
+        if grown:
+            self.buffers |= grown
+            sizes = ", ".join(f"{size} spikes in {name}" for name, size in grown.items())
+            steps.append(f"buffers of {sizes}")
+        tick_ms = plan.slowdown * self.network.tick_ms
+        if kinds & {LATE, OVERRUN, DROPPED} and tick_ms < _LONGEST_TICK_MS:
+            self.slowdown = 2 * plan.slowdown
+            steps.append(f"a slower clock, at {2 * tick_ms:g} ms a tick")
+        if HANDOVER in kinds and self.handover_cycles < _MOST_HANDOVER_CYCLES:
+            self.handover_cycles *= 4
+            steps.append(f"{self.handover_cycles} spare cycles for each handover")
+        if DROPPED in kinds and not board.monitors:
+            self.monitors = True
+            steps.append("a core on each chip to resend dropped packets")
+        return steps
+
+    def plan(self, plan: Plan) -> Plan:
+        """The plan with the clock and the buffers that have been called for."""
+        if not (self.slowdown or self.buffers):
+            return plan
+        parts = tuple(
+            replace(part, spike_buffer=max(part.spike_buffer, self.buffers.get(part.layer, 0)))
+            for part in plan.parts
+        )
+        return replace(plan, parts=parts, slowdown=max(plan.slowdown, self.slowdown))
+
+    def new_plan(self, plan: Plan) -> Plan:
+        """As `plan`, for one with other tiles, which keeps its own buffers if it could not boot."""
+        cured = self.plan(plan)
+        if self.buffers and not estimate(self.network, cured).boots:
+            return replace(cured, parts=plan.parts)
+        return cured
+
+    def board(self, board: Board) -> Board:
+        return replace(board, monitors=board.monitors or self.monitors)
+
+    def settings(self, board: Board, machine: dict[str, str]) -> toolchain.Settings:
+        """The toolchain's configuration. `machine` says where the board is."""
+        handover = {"transfer_overhead_clocks": str(self.handover_cycles)}
+        return toolchain.settings(board, **machine) | {"Simulation": handover}

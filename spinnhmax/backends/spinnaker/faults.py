@@ -9,7 +9,7 @@ from spinnhmax.lowering.runtime.internals.provenance import Counters, Place, Pla
 
 LOST, LATE, OVERRUN = "lost spikes", "late spikes", "overrun ticks"
 SATURATED, DROPPED = "saturated weights", "dropped packets"
-MISSING = "missing counters"
+HANDOVER, MISSING = "late handovers", "missing counters"
 
 CORE_COUNTERS = {
     "Times_the_input_buffer_lost_packets": LOST,
@@ -24,7 +24,7 @@ CORE_COUNTERS = {
     "Times_the_user_queue_was_overloaded": OVERRUN,
     "Times_the_transmission_of_spikes_overran": OVERRUN,
     "Timer tick overruns": OVERRUN,
-    "Times_the_transfer_did_not_complete_in_time": OVERRUN,
+    "Times_the_transfer_did_not_complete_in_time": HANDOVER,
     "Times_a_time_step_was_skipped": OVERRUN,
     "Max_backgrounds_queued": OVERRUN,
     "Times_synaptic_weights_have_saturated": SATURATED,
@@ -91,7 +91,7 @@ def losses(faults: Iterable[Fault]) -> dict[str, int]:
         totals[fault.kind] += fault.count
     return {
         "lost_spikes": totals[LOST] + totals[LATE] + totals[DROPPED],
-        "late_ticks": totals[OVERRUN],
+        "late_ticks": totals[OVERRUN] + totals[HANDOVER],
     }
 
 

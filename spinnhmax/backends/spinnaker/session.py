@@ -10,21 +10,21 @@ from typing import NamedTuple
 import numpy as np
 
 from spinnhmax.backends.spinnaker import toolchain
-from spinnhmax.backends.spinnaker.faults import LATE, Fault, count_faults, describe_crash
+from spinnhmax.backends.spinnaker.faults import LATE, LOST, Fault, count_faults, describe_crash
 from spinnhmax.errors import BackendError, CrashError
 from spinnhmax.lowering.runtime import board as builder
 from spinnhmax.lowering.runtime.blueprint import Blueprint
 from spinnhmax.lowering.runtime.internals import machine, populations, provenance, simulator
-from spinnhmax.lowering.runtime.player import Layers
+from spinnhmax.lowering.runtime.player import Layers, Recorded
 from spinnhmax.mapping.boards import Board
 
 _CORES_A_CHIP = 18
 
 
 class Played(NamedTuple):
-    """One recording's spikes, the faults since the load, and the seconds that the board ran."""
+    """What was recorded, the faults since the load, and the seconds that the board ran."""
 
-    spikes: Layers
+    recorded: Recorded
     faults: list[Fault]
     seconds: float
 
@@ -89,11 +89,13 @@ class Session:
         )
         return smaller if smaller.cores < board.cores else board
 
-    def load(self, blueprint: Blueprint, record: Sequence[str]) -> None:
+    def load(
+        self, blueprint: Blueprint, record: Sequence[str], voltages: Sequence[str] = ()
+    ) -> None:
         """Build the network. The toolchain maps and loads it for the first recording."""
         self.blueprint = blueprint
         builder.set_clock(blueprint)
-        self.player = builder.Player(self.sim, blueprint, record)
+        self.player = builder.Player(self.sim, blueprint, record, voltages)
         self._convolving = [pair for pair in self.player.neurons if pair[0].convolution]
         for _, population in self._convolving:
             populations.record_packets(population)
@@ -101,10 +103,14 @@ class Session:
         simulator.restart_with(lambda: populations.write(as_loaded()))
 
     def play(self, duration: int, inputs: Layers) -> Played:
+        """Run one recording, given the spikes of each layer that has sources."""
         self.player.run_s = 0
-        with self.running():
-            [spikes] = self.player.play([(duration, inputs)])
-        return Played(spikes, self.faults() + self._strays(inputs), self.player.run_s)
+        try:
+            with self.running():
+                [recorded] = self.player.play([(duration, inputs)])
+        except builder.OutgrownError as error:  # the next load will be sized for this recording
+            return Played(Recorded({}, {}), [Fault(error.args[0], LOST, 1)], 0)
+        return Played(recorded, self.faults() + self._strays(inputs), self.player.run_s)
 
     def _strays(self, inputs: Layers) -> list[Fault]:
         """Spikes that reached a convolution core on another tick than they were sent on.
@@ -113,7 +119,7 @@ class Session:
         """
         strays: Counter[str] = Counter()
         for part, population in self._convolving:
-            balance = populations.packets(population)[builder.LEAD + 1 :]
+            balance = populations.packets(population)[1:]
             for source, origin in self.player.sources:
                 ticks, neurons = inputs[source.layer]
                 for core, cells in populations.routed_cells(origin, population):

@@ -11,7 +11,7 @@ from spinnhmax.errors import CrashError
 from spinnhmax.lowering.lower import lower
 from spinnhmax.mapping.boards import Board, Chip
 from spinnhmax.mapping.plan import Plan
-from spinnhmax.network import Activity, Network, Spikes
+from spinnhmax.network import Activity, Network, Stimulus
 
 
 @dataclass(frozen=True)
@@ -31,16 +31,24 @@ class Trial:
     activities: list[Activity]
 
 
-def trial(network: Network, plan: Plan, board: Board, inputs: Sequence[Spikes]) -> Trial:
+def trial(
+    network: Network,
+    plan: Plan,
+    board: Board,
+    inputs: Sequence[Stimulus],
+    voltages: Sequence[str] = (),
+) -> Trial:
     """Run a plan on the emulated board, recording every layer and curing nothing."""
     crash, activities = None, []
     faults: list[Fault] = []
     with emulated(board) as (machine, emulator):
         with connected(toolchain.settings(board, **machine), board) as sandbox:
-            sandbox.call("load", lower(network, plan), network.names)
+            sandbox.call("load", lower(network, plan), network.names, voltages)
             try:
                 for stimulus in inputs:
-                    activity, latest, _ = play(sandbox, network, plan, stimulus, network.names)
+                    activity, latest, _ = play(
+                        sandbox, network, plan, stimulus, network.names, voltages
+                    )
                     faults = latest or faults
                     activities.append(activity)
             except CrashError as error:

@@ -28,19 +28,20 @@ def place(
 
     A fresh `sandbox` for `toolchain.LIBRARY`, entered earlier, saves the wait for its import.
     """
+    voltages = [part.layer for part in plan.parts if part.voltages]
     with nullcontext(sandbox) if sandbox else Sandbox(toolchain.LIBRARY) as entered:
-        outcome: Placement | Refusal = entered.call(_map, lower(network, plan), board)
+        outcome: Placement | Refusal = entered.call(_map, lower(network, plan), board, voltages)
         return outcome
 
 
-def _map(blueprint: Blueprint, board: Board) -> Placement | Refusal:
+def _map(blueprint: Blueprint, board: Board, voltages: list[str]) -> Placement | Refusal:
     sim = toolchain.start(
         toolchain.settings(board, virtual_board=True, width=board.width, height=board.height)
     )
     builder.set_clock(blueprint)
     try:
         with simulator.mapping():
-            builder.Player(sim, blueprint, list(blueprint.layers))
+            builder.Player(sim, blueprint, list(blueprint.layers), voltages)
             routes = simulator.map_only()
     except simulator.MappingError as error:
         return Refusal(str(error))

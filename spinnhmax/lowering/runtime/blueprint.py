@@ -3,31 +3,54 @@
 import dataclasses
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+Values = float | np.ndarray
+"""One number for all, or one for each."""
+
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """The neurons of one population.
+    """The neurons of one population, as the firmware runs them.
 
     Attributes:
-        model: the name of the PyNN cell type.
-        parameters: its parameters but for the threshold, in PyNN's units.
-        threshold: in mV; one number, or one for each cell.
-        step: what a weight of 1 stands for on the board, in nA or µS.
+        model: the name of sPyNNaker's cell type.
+        parameters, initial: its arguments and initial values, in PyNN's units.
+        step: what a weight of 1 stands for on the board, in mV, nA or µS.
         step_mv: the same in the units of the network's own weights.
+        gain, offset: the cells' voltage is the described one times the first, plus the second.
     """
 
     model: str
-    parameters: dict[str, float]
-    threshold: float | np.ndarray
+    parameters: dict[str, Values]
+    initial: dict[str, Values]
     step: float
     step_mv: float
+    gain: Values = 1.0
+    offset: Values = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """One layer's neurons as NEST runs them. An array has a value for each neuron of the layer.
+
+    Attributes:
+        model: the name of NEST's model.
+        parameters: NEST's own, with the initial V_m.
+        excitation, inhibition: what a weight of 1 stands for, in NEST's units.
+        subtracted: the mV that a spike takes off, if any.
+    """
+
+    model: str
+    parameters: dict[str, Values]
+    excitation: Values
+    inhibition: Values
+    subtracted: Values = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +104,7 @@ class SynapseList:
     def row_lengths(self, post: Population) -> np.ndarray:
         """How many synapses each source has on each of `post`'s cores, shape (sources, cores)."""
         shape = int(self.sources.max()) + 1, int(post.cores.max()) + 1
-        rows = self.sources * shape[1] + post.cores[self.targets]
+        rows = self.sources.astype(np.int64) * shape[1] + post.cores[self.targets]
         return np.bincount(rows, minlength=math.prod(shape)).reshape(shape)
 
 
@@ -116,7 +139,7 @@ class Kernel:
             sources=(y * width + x)[inside],
             targets=targets,
             weights=self.weights[taps][tap],
-            delays=np.full(len(targets), self.delay, np.uint8),
+            delays=np.full(len(targets), self.delay, np.uint16),
         )
 
 
@@ -132,6 +155,7 @@ class Blueprint:
         populations: one for each part of the plan; projections refer to them by their place here.
         slowdown: how many times longer a tick takes on a board than it stands for.
         tick_ms: what a tick stands for.
+        references: the neurons of each layer, for NEST.
     """
 
     layers: dict[str, int]
@@ -139,6 +163,7 @@ class Blueprint:
     projections: tuple[Projection, ...]
     slowdown: float = 1
     tick_ms: float = 1.0
+    references: dict[str, Reference] = field(default_factory=dict)
 
     @property
     def labels(self) -> dict[str, str]:

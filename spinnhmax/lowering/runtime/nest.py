@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .blueprint import Blueprint, Cells, Kernel, Population, SynapseList
-from .player import BasePlayer, Circuit, Layers, cell_type, spike_trains
+from .player import BasePlayer, Circuit, Layers, Recorded, spike_trains
 
 
 def setup(sim: Any, blueprint: Blueprint, **settings: Any) -> None:
@@ -52,7 +52,7 @@ def _population(sim: Any, part: Population) -> Any:
     v_rest = part.cells.parameters["v_rest"]
     population = sim.Population(
         part.neurons.size,
-        cell_type(sim, part.cells),
+        getattr(sim, part.cells.model)(**part.cells.parameters),
         label=part.label,
         initial_values={"v": v_rest},
     )
@@ -126,8 +126,10 @@ def _projections(
 class Player(BasePlayer):
     """Plays recordings one after another in one simulation, and brings it to rest in between."""
 
-    def __init__(self, sim: Any, blueprint: Blueprint, record: Sequence[str]) -> None:
-        super().__init__(sim, blueprint, build(sim, blueprint), record)
+    def __init__(
+        self, sim: Any, blueprint: Blueprint, record: Sequence[str], voltages: Sequence[str] = ()
+    ) -> None:
+        super().__init__(sim, blueprint, build(sim, blueprint), record, voltages)
 
     @cached_property
     def _recorders(self) -> list[Any]:
@@ -138,7 +140,7 @@ class Player(BasePlayer):
         self.sim.run(1.0)  # PyNN wires up its sources on the first run
         return recorders
 
-    def play(self, recordings: Sequence[tuple[int, Layers]]) -> list[Layers]:
+    def play(self, recordings: Sequence[tuple[int, Layers]]) -> list[Recorded]:
         nest, recorders, lags = self.sim.nest, self._recorders, self.circuit.lags
         waits = [_cells(part).parameters["tau_refrac"] for part, _ in self.neurons]
         gap = int(nest.max_delay + max(waits, default=0)) + 2
@@ -162,7 +164,7 @@ class Player(BasePlayer):
                 indices = np.asarray(events["senders"], int) - int(population.first_id)
                 spikes.append((ticks, indices))
                 recorder.set(n_events=0)
-            results.append(self.by_layer(spikes, duration))
+            results.append(Recorded(self.by_layer(spikes, duration), {}))
             self._rest(gap)
         return results
 
@@ -177,7 +179,7 @@ class Player(BasePlayer):
         for part, population in self.neurons:
             cells = _cells(part)
             given = cells.parameters
-            rest = {"V_th": np.asarray(cells.threshold).tolist(), "V_m": given["v_rest"]}
+            rest = {"V_th": np.asarray(given["v_thresh"]).tolist(), "V_m": given["v_rest"]}
             if cells.model == "IF_curr_exp":
                 rest |= {"tau_syn_ex": given["tau_syn_E"], "tau_syn_in": given["tau_syn_I"]}
             elif cells.model == "IF_cond_exp":

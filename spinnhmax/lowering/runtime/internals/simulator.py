@@ -60,6 +60,11 @@ def clock() -> tuple[float, float]:
     return View.get_simulation_time_step_ms(), View.get_time_scale_factor()
 
 
+def run(sim: Any, ticks: int) -> None:
+    """Run for just so many ticks. The toolchain divides ms by the tick, and rounds errors up."""
+    sim.run(ticks * clock()[0] * (1 - 1e-12))
+
+
 def longest_unbroken_run() -> int:
     """The ticks after which the toolchain pauses a run to empty the board's memory."""
     from spynnaker.pyNN.data import SpynnakerDataView as View
