@@ -2,6 +2,20 @@
 
 from spinnhmax.emulator.board import EmulatedBoard
 from spinnhmax.emulator.errors import EmulatorError
-from spinnhmax.emulator.statistics import ChipStatistics, CoreStatistics, Statistics
+from spinnhmax.emulator.faults import Faults
+from spinnhmax.emulator.statistics import (
+    ChipStatistics,
+    CoreStatistics,
+    DatagramStatistics,
+    Statistics,
+)
 
-__all__ = ["ChipStatistics", "CoreStatistics", "EmulatedBoard", "EmulatorError", "Statistics"]
+__all__ = [
+    "ChipStatistics",
+    "CoreStatistics",
+    "DatagramStatistics",
+    "EmulatedBoard",
+    "EmulatorError",
+    "Faults",
+    "Statistics",
+]

@@ -23,7 +23,17 @@ STATE_NAMES = {
 
 @dataclass(frozen=True)
 class CoreStatistics:
-    """One core since it was loaded. Cycles are estimates, from the instructions that it ran."""
+    """One core since it was loaded. Cycles are estimates, from the instructions that it ran.
+
+    >>> import numpy as np
+    >>> core = CoreStatistics(
+    ...     "IF_curr_exp", "READY", free_dtcm=9000, ticks=2, tick_cycles=200_000,
+    ...     peak_cycles=50_000, mean_cycles=40_000, overrun_ticks=0,
+    ...     cycles=np.array([30_000, 50_000]), packets_sent=0, packets_received=12,
+    ... )
+    >>> core.peak_load, core.crashed
+    (0.25, False)
+    """
 
     binary: str
     """The name that the firmware gives itself, cut to 15 characters."""
@@ -65,7 +75,11 @@ class CoreStatistics:
 
 @dataclass(frozen=True)
 class ChipStatistics:
-    """Multicast packets through one router during the application's ticks."""
+    """Multicast packets through one router during the application's ticks.
+
+    >>> ChipStatistics(local_packets=10, external_packets=5, dropped_packets=0).dropped_packets
+    0
+    """
 
     local_packets: int
     external_packets: int
@@ -73,8 +87,31 @@ class ChipStatistics:
 
 
 @dataclass(frozen=True)
+class DatagramStatistics:
+    """Datagrams since the board started, and what `Faults` did to those of both directions.
+
+    >>> DatagramStatistics(from_host=100, to_host=99, lost=2).lost
+    2
+    """
+
+    from_host: int = 0
+    to_host: int = 0
+    lost: int = 0
+    repeated: int = 0
+    delayed: int = 0
+
+
+@dataclass(frozen=True)
 class Statistics:
-    """The application that is running or, if none is, the last one."""
+    """The application that is running or, if none is, the last one.
+
+    >>> from spinnhmax.emulator import EmulatedBoard
+    >>> with EmulatedBoard() as board:  # doctest: +SKIP
+    ...     board.statistics().core_ticks
+    0
+    >>> Statistics(cores={}, chips={}, core_ticks=0, cpu_seconds=0, lag_seconds=0).datagrams.lost
+    0
+    """
 
     cores: dict[tuple[int, int, int], CoreStatistics]
     chips: dict[tuple[int, int], ChipStatistics]
@@ -84,3 +121,4 @@ class Statistics:
     """The host's CPU time since the board was ready."""
     lag_seconds: float
     """The furthest that the last run fell behind the wall clock."""
+    datagrams: DatagramStatistics = DatagramStatistics()

@@ -84,7 +84,7 @@ class Child:
         """Start the child without a `with` block, and without waiting for it."""
         self._warden: subprocess.Popen[bytes] | None = None
         self._unanswered = 0
-        self._process: Any = self._start_servant()
+        self._process = self._start_servant()
         try:
             self._replies = pipes.listen(self._process.stdout)
             if _POSIX:
@@ -95,7 +95,7 @@ class Child:
             raise
         return self
 
-    def _start_servant(self) -> subprocess.Popen[bytes]:
+    def _start_servant(self) -> Any:
         environment = dict(os.environ if self._environment is None else self._environment)
         environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
         with contextlib.ExitStack() as stack:

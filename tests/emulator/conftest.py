@@ -3,8 +3,14 @@ import struct
 
 import pytest
 
+from spinnhmax.emulator import Faults
 from spinnhmax.emulator.hardware.layout import Layout
 from spinnhmax.emulator.monitor.ethernet import Ethernet
+from spinnhmax.emulator.monitor.power import Power
+from spinnhmax.emulator.monitor.sdp import Datagram, Door
+
+ADDRESSES = ["127.0.0.9", "127.0.0.10", "127.0.0.11"]
+CONTROLLER = "127.0.0.8"
 
 
 class Host:
@@ -12,10 +18,15 @@ class Host:
 
     peer = ("127.0.0.1", 50000)
 
-    def __init__(self, **layout):
+    def __init__(self, faults=None, **layout):
         self.seconds = 0.0
-        self.board = Ethernet(Layout(**layout), "127.0.0.9", lambda: self.seconds)
+        faults, layout = faults or Faults(), Layout(**layout)
+        self.board = Ethernet(layout, ADDRESSES[: layout.boards], faults, lambda: self.seconds)
+        self.power = Power(self.board, faults, CONTROLLER, lambda: self.seconds)
         self._sequence = itertools.count()
+
+    def send(self, data, address=ADDRESSES[0], port=17893):
+        self.power.receive(Datagram(data, self.peer, Door(address, port)))
 
     def datagram(self, command, *args, data=b"", chip=(0, 0), port=0):
         header = struct.pack("<2x8B", 0x87, 255, port, 255, chip[1], chip[0], 0, 0)
@@ -24,17 +35,17 @@ class Host:
 
     def settle(self):
         for _ in range(1000):
-            if self.board.advance() != 0:
+            if self.power.advance() != 0:
                 return
 
-    def exchange(self, datagram):
+    def exchange(self, datagram, address=ADDRESSES[0]):
         """The return code and the data of the reply, or None if there is none."""
-        self.board.receive(datagram, self.peer)
+        self.send(datagram, address)
         self.settle()
         if not self.board.outgoing:
             return None
-        reply, peer, _ = self.board.outgoing.pop()
-        assert (peer, reply[12:14]) == (self.peer, datagram[12:14])
+        reply, peer, door = self.board.outgoing.pop()
+        assert (peer, door.address, reply[12:14]) == (self.peer, address, datagram[12:14])
         return reply[10], reply[14:]
 
     def command(self, *args, **options):

@@ -113,6 +113,20 @@ def rings(delays, duration):
     ]
 
 
+def tour(chips, monitors=False):
+    """One spike visits a cell on each of these chips in turn. When does each fire?"""
+    setup(monitors=monitors)
+    previous, stops = sim.Population(1, sim.SpikeSourceArray([1])), []
+    for x, y in chips:
+        stops.append(cell := sim.Population(1, sim.IF_curr_delta()))
+        cell.add_placement_constraint(x, y)
+        cell.record("spikes")
+        sim.Projection(previous, cell, sim.FromListConnector([(0, 0, 20.0, 2)]))
+        previous = cell
+    sim.run(20)
+    return [spikes(cell)[0] for cell in stops]
+
+
 def convolution(width):
     """A 2 x `width` map on one core."""
     setup()

@@ -17,7 +17,7 @@ WAIT = 0xEE070F90
 def ask(host, request):
     """Have the toolchain itself build a request and parse the reply."""
     request.sdp_header.update_for_send(0, 0)
-    host.board.receive(bytes(2) + request.bytestring, host.peer)
+    host.send(bytes(2) + request.bytestring)
     response = request.get_scp_response()
     response.read_bytestring(host.board.outgoing.pop()[0], 2)
     return response
@@ -165,7 +165,7 @@ def test_a_question_about_states_waits_for_busy_cores_but_not_for_ever(host):
     host.run([WAIT])
     host.command(3, 0x67800020, 4, data=struct.pack("<I", 0xEAFFFFFE))  # b to itself
     for datagram in (host.datagram(19, 16 << 24 | 1 << 2), host.datagram(15, 16, 4)):
-        host.board.receive(datagram, host.peer)
+        host.send(datagram)
         host.board.advance()
     assert len(host.board.outgoing) == 1
     host.seconds = 15.0
@@ -176,8 +176,8 @@ def test_a_question_about_states_waits_for_busy_cores_but_not_for_ever(host):
 @pytest.mark.parametrize(("address", "sent"), [([127, 0, 0, 1], True), ([192, 0, 2, 1], False)])
 def test_output_goes_to_loopback_addresses_only(host, address, sent):
     host.command(26, 1 << 28 | 1 << 16 | 3, 4000, int.from_bytes(bytes(address), "little"))
-    datagram = host.board.tags.outward(Message(7, 3, 255, 0, 0, 0, b"spikes"))
-    assert datagram == ((b"spikes", ("127.0.0.1", 4000), 17893) if sent else None)
+    datagram = host.board.tags[0].outward(Message(7, 3, 255, 0, 0, 0, b"spikes"))
+    assert datagram == ((b"spikes", ("127.0.0.1", 4000), ("127.0.0.9", 17893)) if sent else None)
 
 
 def test_malformed_datagrams_never_stop_the_board(host):
@@ -200,7 +200,7 @@ def test_malformed_datagrams_never_stop_the_board(host):
         if datagram[10] == 5 and datagram[24:26] != bytes(2):
             continue  # a fill of many megabytes is legal, and slow
         mangled = rng.choice([datagram] * 3 + [datagram[: rng.randrange(30)], rng.randbytes(40)])
-        host.board.receive(mangled, host.peer)
+        host.send(mangled)
         host.board.advance()
         host.board.outgoing.clear()
     host.board.statistics()
@@ -218,7 +218,7 @@ def test_random_code_never_stops_the_board(host):
         code = devices + stores + [0xE0000000 | rng.getrandbits(28) for _ in range(20)]
         table = struct.pack("<8I", 2, 0x100, 32, 4 * len(code), 4, 0x100, 0, 0)
         host.command(3, 0x67800000, 256, data=table + struct.pack(f"<{len(code)}I", *code))
-        host.board.receive(host.datagram(19, 16 << 24 | 2), host.peer)
+        host.send(host.datagram(19, 16 << 24 | 2))
         host.board.advance()
         host.stop()
     assert host.command(0)[12:].startswith(b"SC&MP")

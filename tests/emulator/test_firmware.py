@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from spinnhmax.emulator import EmulatedBoard
+from spinnhmax.emulator import EmulatedBoard, Faults
 
 
 @pytest.fixture(scope="module")
@@ -142,3 +142,15 @@ def test_live_spikes_go_in_and_out_after_another_host_was_killed(board, script, 
             assert process.poll() is None
             time.sleep(0.1)
     assert script("live") == [3, 7]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs several loopback addresses")
+def test_a_spike_tours_three_boards_that_have_dead_cores(tmp_path):
+    with (
+        EmulatedBoard(5, boards=3, wrap=True, faults=Faults(dead_cores=100)) as machine,
+        toolchain(machine, tmp_path) as process,
+    ):
+        assert run_script(process, "tour", [(4, 8), (11, 11), (8, 4)]) == [[3], [5], [7]]
+        chips = machine.statistics().chips
+    assert len(chips) == 144
+    assert sum(chip.dropped_packets for chip in chips.values()) == 0

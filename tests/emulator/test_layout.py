@@ -7,19 +7,23 @@ from spinnhmax.emulator import EmulatorError
 from spinnhmax.emulator.hardware.layout import Layout
 
 
-@pytest.mark.parametrize(("version", "side"), [(2, 2), (3, 2), (4, 8), (5, 8)])
+@pytest.mark.parametrize(("version", "side"), [(2, 2), (3, 2), (4, 8), (5, 8), (5, 12), (5, 16)])
 def test_chips_cores_and_links_are_those_of_the_toolchains_virtual_board(version, side):
     unittest_setup()
     set_config("Machine", "version", version)
     expected = {
         (chip.x, chip.y): (
             chip.n_processors,
+            (chip.nearest_ethernet_x, chip.nearest_ethernet_y),
             {k.source_link_id: (k.destination_x, k.destination_y) for k in chip.router.links},
         )
         for chip in virtual_machine(side, side).chips
     }
-    layout = Layout(version)
-    assert {xy: (layout.core_count(xy), layout.links(xy)) for xy in layout.parent_links} == expected
+    layout = Layout(version, boards=3 if side > 8 else 1, wrap=side == 12)
+    assert expected == {
+        xy: (layout.core_count(xy), layout.chips[xy], layout.links(xy))
+        for xy in layout.parent_links
+    }
 
 
 def test_parent_links_lead_round_dead_parts_to_the_root():

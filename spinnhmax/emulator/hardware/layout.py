@@ -1,6 +1,7 @@
-"""Which chips, cores and links a board has."""
+"""Which chips, cores and links a machine has."""
 
-from collections import deque
+import random
+from collections import Counter, deque
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,17 +17,29 @@ HERE = 7
 
 # Makers ship 48-chip boards with a few 17-core chips; these are the ones the toolchain assumes.
 _SEVENTEEN_CORES = {(1, 1), (1, 3), (3, 1), (3, 3), (3, 5), (5, 2), (5, 4), (5, 6)}
+_TRIAD = ((0, 0), (4, 8), (8, 4))
+"""The corners of three boards, which tile a torus of 12 x 12 chips."""
+_FEWEST_CORES = 5
+"""The toolchain refuses a machine on which a chip has fewer."""
 
 
 @dataclass(frozen=True)
 class Layout:
-    """A board of version 2 or 3 (4 chips) or 4 or 5 (48 chips), less its dead parts."""
+    """Boards of version 2 or 3 (4 chips) or 4 or 5 (48 chips), less their dead parts.
+
+    Three boards that `wrap` are a torus of 12 x 12 chips; otherwise they lie within 16 x 16.
+    `seed` spreads `dead_cores` further cores over the chips.
+    """
 
     version: int = 2
     down_chips: frozenset[XY] = frozenset()
     down_cores: frozenset[XYZ] = frozenset()
     down_links: frozenset[XYZ] = frozenset()
     speed: float = 1.0
+    boards: int = 1
+    wrap: bool = False
+    dead_cores: int = 0
+    seed: int = 0
 
     def __post_init__(self) -> None:
         if self.version not in (2, 3, 4, 5):
@@ -34,15 +47,56 @@ class Layout:
                 f"version {self.version!r} is no SpiNNaker 1 board: "
                 "use 2 or 3 for 4 chips, 4 or 5 for 48 chips"
             )
+        if self.boards not in (1, 3) or (self.boards == 3 and self.version < 4):
+            raise EmulatorError(
+                f"{self.boards!r} boards of version {self.version} cannot be emulated: "
+                "use one board, or three of version 5"
+            )
+        if self.wrap and self.boards == 1:
+            raise EmulatorError("one board cannot wrap round: use three, or leave out wrap")
         if not 0.01 <= self.speed <= 1000:
             raise EmulatorError(f"speed {self.speed!r} is not between 0.01 and 1000")
-        if (0, 0) in self.down_chips:
-            raise EmulatorError("down_chips holds 0,0, which has the Ethernet port: remove it")
+        for x, y in self.ethernet_chips:
+            if (x, y) in self.down_chips:
+                raise EmulatorError(
+                    f"down_chips holds {x},{y}, which has an Ethernet port: remove it"
+                )
+            if (x, y) not in self.parent_links:
+                raise EmulatorError(f"the dead parts cut off the board at {x},{y}: remove some")
+        if self.dead_cores and self.dead_cores > len(self._mortal_cores):
+            raise EmulatorError(
+                f"dead_cores is {self.dead_cores}, but the toolchain needs {_FEWEST_CORES} cores "
+                f"on each chip: use at most {len(self._mortal_cores)}"
+            )
 
     @property
     def side(self) -> int:
         """Width and height, in chips."""
+        if self.boards == 3:
+            return 12 if self.wrap else 16
         return 2 if self.version < 4 else 8
+
+    @property
+    def ethernet_chips(self) -> tuple[XY, ...]:
+        """The lower left chip of each board."""
+        return _TRIAD[: self.boards]
+
+    @cached_property
+    def chips(self) -> dict[XY, XY]:
+        """Every chip, dead or alive, and the Ethernet chip of its board."""
+        span = range(min(self.side, 8))
+        return {
+            ((left + x) % self.side, (bottom + y) % self.side): (left, bottom)
+            for left, bottom in self.ethernet_chips
+            for x in span
+            for y in span
+            if -3 <= x - y <= 4
+        }
+
+    def on_its_board(self, chip: XY) -> XY:
+        """A chip's place, counted from its Ethernet chip."""
+        left, bottom = self.chips[chip]
+        return (chip[0] - left) % self.side, (chip[1] - bottom) % self.side
 
     @cached_property
     def parent_links(self) -> dict[XY, int]:
@@ -62,14 +116,36 @@ class Layout:
         working = {}
         for link, (dx, dy) in enumerate(LINK_STEPS):
             x, y = chip[0] + dx, chip[1] + dy
-            if self.side == 2:
-                y %= 2  # The small board is wired as a ring from north to south.
+            if self.wrap:
+                x %= self.side
+            if self.wrap or self.side == 2:  # The small board is a ring from north to south.
+                y %= self.side
             cut = {(*chip, link), (x, y, (link + 3) % 6)} & self.down_links
-            inside = 0 <= x < self.side and 0 <= y < self.side and -3 <= x - y <= 4
-            if inside and not cut and (x, y) not in self.down_chips:
+            if (x, y) in self.chips and not cut and (x, y) not in self.down_chips:
                 working[link] = (x, y)
         return working
 
     def core_count(self, chip: XY) -> int:
-        """Cores on a chip, with the monitor and the dead ones."""
-        return CORES_PER_CHIP - (self.side == 8 and chip in _SEVENTEEN_CORES)
+        """Cores on a chip, with the monitor and `down_cores`.
+
+        SC&MP numbers only the cores that pass their test, so `dead_cores` just lower the count.
+        """
+        return self._cores_when_new(chip) - self.deaths[chip]
+
+    @cached_property
+    def deaths(self) -> Counter[XY]:
+        """How many of the `dead_cores` each chip has."""
+        return Counter(random.Random(self.seed).sample(self._mortal_cores, self.dead_cores))
+
+    @cached_property
+    def _mortal_cores(self) -> list[XY]:
+        """Each chip, once for every core that it can spare."""
+        listed = Counter((x, y) for x, y, _ in self.down_cores)
+        return [
+            chip
+            for chip in sorted(self.parent_links)
+            for _ in range(self._cores_when_new(chip) - listed[chip] - _FEWEST_CORES)
+        ]
+
+    def _cores_when_new(self, chip: XY) -> int:
+        return CORES_PER_CHIP - (self.version >= 4 and self.on_its_board(chip) in _SEVENTEEN_CORES)

@@ -19,7 +19,7 @@ TABLE_ENTRIES = 1024
 # Counters, as the monitor program sets them up.
 _LOCAL, _EXTERNAL, _DUMPED = 0, 1, 8
 _LOCAL_CORE = 6
-_MAX_HOPS = 6 * 48
+_MAX_HOPS = 6 * 144
 # Loading and reading out rely on the links to hold back a sender whose receiver is slower.
 _BACKLOG, _STALL_CYCLES = 1024, 1000
 

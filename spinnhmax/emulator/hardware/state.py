@@ -105,7 +105,7 @@ BOARD = _record(
     # The engine, its memory, two buffers to pass registers through, and functions to call.
     "engine arena word drop_page attend " + " ".join(ENGINE_FUNCTIONS),
     chip_pages=64,
-    hops=3 * 64,
+    hops=3 * 256,
 )
 
 core_at = record_at(CORE)

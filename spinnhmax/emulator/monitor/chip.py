@@ -33,7 +33,7 @@ _USER_WORDS = 112  # These pass data from one application on a core to the next.
 class Chip:
     """Core 0 is the monitor and runs no code; physical and virtual core numbers are the same."""
 
-    def __init__(self, machine: Machine, layout: Layout, place: XY, address: IPv4Address) -> None:
+    def __init__(self, machine: Machine, layout: Layout, place: XY, address: str | None) -> None:
         self._machine, self.place = machine, place
         index = machine.places.index(place)
         self.record, self.first_core = machine.chips[index], index * CORES_PER_CHIP
@@ -44,7 +44,9 @@ class Chip:
         self.links, self.parent_link = layout.links(place), layout.parent_links[place]
         self.core_count = layout.core_count(place)
         self.cores = [p for p in range(1, self.core_count) if (*place, p) not in layout.down_cores]
-        self.ip_address = address.packed if place == (0, 0) else bytes(4)
+        self.ip_address = IPv4Address(address or 0).packed
+        self.ethernet = layout.chips[place]
+        """The Ethernet chip of this chip's board."""
         self.apps: dict[int, int] = {}
         """The application on each core that has one."""
 
@@ -95,27 +97,32 @@ class Chip:
         for buffer in range(buffers, buffers + (_MESSAGE_BUFFERS - 1) * MESSAGE_SIZE, MESSAGE_SIZE):
             self.pack(buffer, "I", buffer + MESSAGE_SIZE)
         core_map = bytes(range(self.core_count)).ljust(20, b"\xff")
-        self.pack(_SV, "4B2xB3x2B", y, x, layout.side, layout.side, 1, layout.version, x == y == 0)
+        ethernet = self.ethernet[0] << 8 | self.ethernet[1]
+        self.pack(_SV, "4BHB", y, x, layout.side, layout.side, ethernet, 1)
+        self.pack(_SV + 0x08, "H2B", ethernet, layout.version, self.place == self.ethernet)
+        self.pack(_SV + 0x40, "B", self.place == (0, 0))
         self.pack(_SV + 0x24, "HH", state.CYCLES_PER_SECOND // 1_000_000, 130)
         self.pack(_SV + 0x48, "II", self.sysram.base, self.sdram.base)
         self.pack(_SV + 0x50, "III", 0x4000, SDRAM, _CORE_BUFFER_WORDS)  # log size, core buffers
         self.pack(_SV + 0x65, "B", sum(1 << link for link in self.links))
         self.pack(SYSRAM + state.FREE_MESSAGES, "I", buffers)
-        self.pack(_SV + 0x94, "20s20sBxBB", core_map, core_map, self.core_count, y, x)
+        self.pack(_SV + 0x94, "20s20sB", core_map, core_map, self.core_count)
+        self.pack(_SV + 0xBE, "2B", *layout.on_its_board(self.place)[::-1])
         self.pack(_SV + 0xC0, "4I", self.sdram.base, SYSRAM + 0x100, STAGING, SYSRAM + state.VCPU)
         self.pack(_SV + 0xD0, "II4xI", self._system.base, _ROUTE_COPY, _TAGS)
         self.pack(_SV + 0xE4, "II4x4s8xI", _APP_DATA, buffers, self.ip_address, 0x40000)
 
     def _write_point_to_point(self, layout: Layout) -> None:
         """The host reads this table only to learn which chips there are."""
-        for x in range(8):
-            links = (0 if (x, y) in layout.parent_links else _NO_CHIP for y in range(8))
-            column = sum(link << 3 * y for y, link in enumerate(links))
-            self.pack(state.ROUTER + router.POINT_TO_POINT + 128 * x, "I", column)
+        for x in range(max(layout.side, 8)):
+            links = (0 if (x, y) in layout.parent_links else _NO_CHIP for y in range(16))
+            column = [link << 3 * (y % 8) for y, link in enumerate(links)]
+            address = state.ROUTER + router.POINT_TO_POINT + 128 * x
+            self.pack(address, "2I", sum(column[:8]), sum(column[8:]))
 
-    def set_route(self, entry: int, key: int, mask: int, route: int) -> None:
+    def set_route(self, entry: int, key: int, mask: int, route: int, app_id: int) -> None:
         """Set a routing entry, and the copy of it that software reads."""
-        self.pack(_ROUTE_COPY + 16 * entry + 4, "III", route, key, mask)
+        self.pack(_ROUTE_COPY + 16 * entry + 4, "III", app_id << 24 | route, key, mask)
         for table, value in ((router.ROUTES, route), (router.MASKS, mask), (router.KEYS, key)):
             router.write_router(self.record, table + 4 * entry, value)
 
@@ -151,9 +158,10 @@ class Chip:
             self.record["sync_flags"] |= 1 << p
             vcpu = self.vcpu(p)
             vcpu[state.STATE], vcpu[state.APP_ID] = state.STARTING, app_id
-        if running := self.cores_of(app_id):
-            mask = sum(1 << p for p in running)
-            self.pack(_APP_DATA + 8 * app_id, "BxxBI", len(running), running[0], mask)
+        if running := self.cores_of(app_id):  # The first core to start stays the leader.
+            shared = self.view(_APP_DATA + 8 * app_id, 8)
+            shared[0], shared[3] = len(running), running[0]
+            shared.cast("I")[1] = sum(1 << p for p in running)
 
     def cores_of(self, app_id: int) -> list[int]:
         """The cores that an application has."""
@@ -174,6 +182,7 @@ class Chip:
         for heap in (self.sdram, self.sysram, self._system):
             heap.free(app_id=app_id)
         self.free_routes(app_id)
+        self.write(_APP_DATA + 8 * app_id, bytes(8))
 
     def post(self, p: int, content: bytes | int) -> bool:
         """Put an SDP message or a signal in a core's mailbox, if there is room."""

@@ -2,16 +2,16 @@
 
 import struct
 from collections import deque
-from collections.abc import Callable
-from ipaddress import IPv4Address
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from spinnhmax.emulator.errors import EmulatorError
 from spinnhmax.emulator.hardware import state
-from spinnhmax.emulator.hardware.layout import CORES_PER_CHIP, XYZ, Layout
+from spinnhmax.emulator.hardware.layout import CORES_PER_CHIP, XY, XYZ, Layout
 from spinnhmax.emulator.hardware.machine import Machine
 from spinnhmax.emulator.hardware.router import TABLE_ENTRIES
+from spinnhmax.emulator.monitor import sdp
 from spinnhmax.emulator.monitor.aplx import read_aplx
 from spinnhmax.emulator.monitor.chip import STAGING, STAGING_SIZE, Chip
 from spinnhmax.emulator.monitor.sdp import DATA_SIZE, Command, Request, words
@@ -19,15 +19,18 @@ from spinnhmax.emulator.statistics import STATE_NAMES, ChipStatistics, CoreStati
 
 STOP, _START, _SYNC0, _SYNC1 = 2, 3, 4, 5
 _MAY_REPEAT = 4 << 16
+_ROUTE_BITS = 0xFFFFFF
 _QUEUED_MESSAGES = 1 << 16
 
 
 class Monitor:
     """A booted board. A command that cannot be carried out raises `EmulatorError`."""
 
-    def __init__(self, layout: Layout, address: IPv4Address) -> None:
+    def __init__(self, layout: Layout, addresses: Mapping[XY, str]) -> None:
         self.machine = Machine(layout)
-        self.chips = {xy: Chip(self.machine, layout, xy, address) for xy in self.machine.places}
+        self.chips = {
+            xy: Chip(self.machine, layout, xy, addresses.get(xy)) for xy in self.machine.places
+        }
         self._mail: dict[tuple[Chip, int], deque[bytes | int]] = {}
         self._stopped: dict[XYZ, CoreStatistics] = {}
         self.commands: dict[int, Callable[[Chip, Request], bytes | None]] = {
@@ -69,7 +72,7 @@ class Monitor:
 
     def _version(self, chip: Chip, request: Request) -> bytes:
         x, y = chip.place
-        return words(x << 24 | y << 16, 0xFFFF0000 | DATA_SIZE, 0) + b"SC&MP/SpiNNaker\x004.0.0\0"
+        return sdp.version(sdp.MONITOR, sdp.MONITOR_VERSION, x << 8 | y)
 
     def _read(self, chip: Chip, request: Request) -> bytes:
         if request.arg2 > DATA_SIZE:
@@ -79,19 +82,23 @@ class Monitor:
     def _fill(self, chip: Chip, request: Request) -> None:
         np.frombuffer(chip.view(request.arg1, request.arg3 & ~3), np.uint32)[:] = request.arg2
 
-    def _count(self, _: Chip, request: Request) -> bytes:
-        cores = ((chip, p) for chip in self.chips.values() for p in chip.cores_of(request.arg1))
+    def _count(self, asked: Chip, request: Request) -> bytes:
+        """Each board counts its own cores."""
+        board = (chip for chip in self.chips.values() if chip.ethernet == asked.ethernet)
+        cores = ((chip, p) for chip in board for p in chip.cores_of(request.arg1))
         return words(sum(chip.vcpu(p)[state.STATE] == request.arg2 for chip, p in cores))
 
     def _info(self, chip: Chip, request: Request) -> bytes:
         links = sum(1 << link for link in chip.links)
         summary = chip.core_count | links << 8 | chip.routes.largest() << 14
-        summary |= (chip.place == (0, 0)) << 25
+        summary |= (chip.place == chip.ethernet) << 25
         states = bytes(chip.vcpu(p)[state.STATE] for p in range(CORES_PER_CHIP))
-        ethernet = struct.pack("<H4sH", 0, chip.ip_address, chip.parent_link)
+        ethernet = struct.pack("<2B4sH", *chip.ethernet[::-1], chip.ip_address, chip.parent_link)
         return words(summary, chip.sdram.largest(), chip.sysram.largest()) + states + ethernet
 
     def _run(self, chip: Chip, selection: int) -> None:
+        if selection & 1:
+            raise EmulatorError("core 0 is the monitor, and runs nothing else")
         cores = [p for p in chip.cores if selection >> p & 1]
         if not cores:
             return
@@ -146,15 +153,15 @@ class Monitor:
         if operation == 0:
             chip.free_routes(None)
         elif operation == 2:
-            table = chip.view(request.arg2, 16 * count)
+            table, app_id = chip.view(request.arg2, 16 * count), request.arg1 >> 8 & 255
             for offset, route, key, mask in struct.iter_unpack("<H2xIII", table):
                 if request.arg3 + offset >= TABLE_ENTRIES:
                     raise EmulatorError("the routes do not fit the table")
-                chip.set_route(request.arg3 + offset, key, mask, route)
+                chip.set_route(request.arg3 + offset, key, mask, route & _ROUTE_BITS, app_id)
         elif operation == 3 and request.arg2 >> 31:
             return words(chip.fixed_route)
         elif operation == 3:
-            chip.fixed_route = request.arg2
+            chip.fixed_route = request.arg2 & _ROUTE_BITS
         else:
             raise EmulatorError(f"router operation {operation} is not emulated")
         return None

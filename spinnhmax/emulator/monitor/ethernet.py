@@ -3,24 +3,25 @@
 import gc
 import struct
 import time
-from collections.abc import Callable
-from ipaddress import IPv4Address
+from collections import deque
+from collections.abc import Callable, Sequence
 
 from spinnhmax.emulator.errors import EmulatorError
+from spinnhmax.emulator.faults import Faults
 from spinnhmax.emulator.hardware import state
 from spinnhmax.emulator.hardware.layout import Layout
 from spinnhmax.emulator.hardware.state import CYCLES_PER_SECOND, NEVER
 from spinnhmax.emulator.monitor import sdp
 from spinnhmax.emulator.monitor.commands import STOP, Monitor
-from spinnhmax.emulator.monitor.sdp import Command, Message, Request, Result
-from spinnhmax.emulator.monitor.tags import Datagram, Peer, Tags, is_greeting
+from spinnhmax.emulator.monitor.sdp import Command, Datagram, Door, Message, Request, Result
+from spinnhmax.emulator.monitor.tags import Tags, is_greeting
 from spinnhmax.emulator.statistics import Statistics
 
 _EFFORT = 2_000_000
 """Cycles of work between two looks at the network: a few milliseconds."""
 
 _SIGNALS = (Command.SIGNAL, Command.NEIGHBOUR_PACKET)
-_ONCE_ONLY = (*_SIGNALS, Command.RUN, Command.COPY_RUN, Command.ALLOCATE)
+_CHANGING = (*_SIGNALS, Command.RUN, Command.COPY_RUN, Command.ALLOCATE)
 _REMEMBERED_REQUESTS = 512
 
 
@@ -37,16 +38,32 @@ def _patience(request: Request) -> float:
     return 6.0 if asks_state or (request.command in _SIGNALS and request.signal != STOP) else 0.0
 
 
+def _destination(message: Message) -> int:
+    return 0 if message.chip == sdp.ROOT else message.chip
+
+
 class Ethernet:
     """Give it datagrams with `receive`, let it work with `advance`, and send what is in `outgoing`.
 
-    `clock` gives wall-clock seconds. Ticks never run ahead of it.
+    There is one of `addresses` for each board. `clock` gives wall-clock seconds. Ticks never run
+    ahead of it.
     """
 
     def __init__(
-        self, layout: Layout, address: str, clock: Callable[[], float] = time.monotonic
+        self,
+        layout: Layout,
+        addresses: Sequence[str],
+        faults: Faults,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._layout, self._address, self._clock = layout, IPv4Address(address), clock
+        self._layout, self._clock, self.address = layout, clock, addresses[0]
+        self._addresses = dict(zip(layout.ethernet_chips, addresses, strict=True))
+        self._wipes = not faults.leftovers
+        # A real board carries out a command as often as it arrives. This one can be so slow that
+        # the host asks again, which is forgiven unless the network is meant to be faulty.
+        faulty = faults.lost or faults.repeated or faults.delayed
+        self._once_only = () if faulty else _CHANGING
+        self._greetings: deque[Datagram] = deque(maxlen=16)
         self.outgoing: list[Datagram] = []
         self._earlier_ticks = 0
         self._boot()
@@ -54,68 +71,83 @@ class Ethernet:
         self._cpu_at_start = time.process_time()
 
     def _boot(self) -> None:
-        self._monitor = Monitor(self._layout, self._address)
-        self.tags = Tags()
+        self._monitor = Monitor(self._layout, self._addresses)
+        tables = [Tags(address, x << 8 | y) for (x, y), address in self._addresses.items()]
+        self._tags_by_address = {tags.address: tags for tags in tables}
+        self.tags = {tags.chip: tags for tags in tables}
         self._used = False
-        self._replies: dict[tuple[Message, Peer], Message | None] = {}
-        self._held: dict[tuple[Message, Request, Peer], float] = {}
+        self._replies: dict[Datagram, Message | None] = {}
+        self._held: dict[tuple[Message, Request, Datagram], float] = {}
         self._time_zero: float | None = None
         self._lag = 0.0
 
-    def _reboot(self) -> None:
-        """Give a new host a clean board, even if the last one was killed while it ran."""
+    def reboot(self) -> None:
+        """Make the board clean, even if its last host was killed while it ran."""
         self._earlier_ticks += int(self._monitor.machine.board["core_ticks"])
         self._boot()
         gc.collect()  # The old board's memory goes now, not at some later collection.
 
-    def receive(self, data: bytes, sender: Peer, udp_port: int = sdp.PORT) -> None:
+    @property
+    def doors(self) -> set[Door]:
+        """Where datagrams are taken."""
+        return {door for tags in self.tags.values() for door in tags.doors}
+
+    def receive(self, datagram: Datagram) -> None:
         """Take one datagram. One that makes no sense gets an error code or is dropped."""
-        if udp_port == sdp.PORT:
-            message = Message.parse(data[len(sdp.PADDING) :])
+        tags = self._tags_by_address[datagram.door.address]
+        if datagram.door.port == sdp.PORT:
+            message = Message.parse(datagram.data[len(sdp.PADDING) :])
         else:
-            message = self.tags.inward(data, sender, udp_port)
+            message = tags.inward(datagram.data, datagram.peer, datagram.door.port)
         if message is None:
             return
-        place = 0 if message.chip == sdp.ROOT else message.chip
-        message = message._replace(chip=place, source_chip=0)
+        message = message._replace(chip=_destination(message), source_chip=tags.chip)
         request = None if message.port else message.request()
-        if request and self._used and is_greeting(request):
-            self._reboot()
+        if request and is_greeting(request):
+            self._welcome(datagram)
         chip, p = self._monitor.chips.get(divmod(message.chip, 256)), message.port & 31
         if chip is None:
-            self._answer(message, sender, message.reply(Result.NO_ROUTE))
+            self._answer(message, datagram, message.reply(Result.NO_ROUTE))
         elif p in chip.cores:
             if message.flags & sdp.WANTS_REPLY and message.tag == sdp.NO_TAG:
-                message = message._replace(tag=self.tags.lend(sender))
+                message = message._replace(tag=tags.lend(datagram.peer))
             self._monitor.post(chip, p, bytes(message))
         elif message.port:
-            self._answer(message, sender, message.reply(Result.BAD_CORE if p else Result.BAD_PORT))
+            result = Result.BAD_CORE if p else Result.BAD_PORT
+            self._answer(message, datagram, message.reply(result))
         elif request is None:
-            self._answer(message, sender, message.reply(Result.BAD_LENGTH))
+            self._answer(message, datagram, message.reply(Result.BAD_LENGTH))
         elif patience := _patience(request):
-            self._held.setdefault((message, request, sender), self._clock() + patience)
+            self._held.setdefault((message, request, datagram), self._clock() + patience)
         else:
-            self._serve(message, request, sender)
+            self._serve(message, request, datagram)
 
-    def _answer(self, message: Message, sender: Peer, reply: Message) -> None:
+    def _welcome(self, greeting: Datagram) -> None:
+        """Give a new host a clean board. A late copy of a greeting is no new host."""
+        if greeting not in self._greetings:
+            self._greetings.append(greeting)
+            if self._used and self._wipes:
+                self.reboot()
+
+    def _answer(self, message: Message, datagram: Datagram, reply: Message) -> None:
         if message.flags & sdp.WANTS_REPLY:
-            self.outgoing.append((sdp.PADDING + bytes(reply), sender, sdp.PORT))
+            self.outgoing.append(Datagram(sdp.PADDING + bytes(reply), datagram.peer, datagram.door))
 
-    def _serve(self, message: Message, request: Request, sender: Peer) -> None:
-        """Answer a command. A host repeats one whose answer is slow; some must not run twice."""
-        reply = self._replies.get((message, sender)) or self._carry_out(message, request, sender)
-        self._replies[message, sender] = reply if request.command in _ONCE_ONLY else None
+    def _serve(self, message: Message, request: Request, datagram: Datagram) -> None:
+        reply = self._replies.get(datagram) or self._carry_out(message, request, datagram.peer)
+        self._replies[datagram] = reply if request.command in self._once_only else None
         if len(self._replies) > _REMEMBERED_REQUESTS:
             del self._replies[next(iter(self._replies))]
-        self._answer(message, sender, reply)
+        self._answer(message, datagram, reply)
 
-    def _carry_out(self, message: Message, request: Request, sender: Peer) -> Message:
+    def _carry_out(self, message: Message, request: Request, sender: sdp.Peer) -> Message:
         if request.command != Command.TAG and request.command not in self._monitor.commands:
             return message.reply(Result.BAD_COMMAND)
-        self._used |= request.command in _ONCE_ONLY
+        self._used |= request.command in _CHANGING
         try:
-            if request.command == Command.TAG:
-                return message.reply(Result.OK, self.tags.command(request, sender))
+            if request.command == Command.TAG:  # Other chips have a table too, to no effect.
+                tags = self.tags.get(message.chip) or Tags("", message.chip)
+                return message.reply(Result.OK, tags.command(request, sender))
             chip = self._monitor.chips[divmod(message.chip, 256)]
             data = self._monitor.commands[request.command](chip, request)
         except (EmulatorError, struct.error, ValueError):
@@ -153,10 +185,11 @@ class Ethernet:
     def _forward(self, message: Message) -> None:
         """Pass on a message from a core, to a host or to another core."""
         if message.port == sdp.ETHERNET:
-            if datagram := self.tags.outward(message):
+            tags = self.tags.get(_destination(message))
+            if tags and (datagram := tags.outward(message)):
                 self.outgoing.append(datagram)
             return
-        chip, p = self._monitor.chips.get(divmod(message.chip, 256)), message.port & 31
+        chip, p = self._monitor.chips.get(divmod(_destination(message), 256)), message.port & 31
         if chip and p in chip.cores:
             self._monitor.post(chip, p, bytes(message))
 

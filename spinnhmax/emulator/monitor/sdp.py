@@ -4,7 +4,8 @@ import struct
 from enum import IntEnum
 from typing import NamedTuple
 
-PORT = 17893
+PORT, BOOT_PORT = 17893, 54321
+MONITOR, MONITOR_VERSION = "SC&MP/SpiNNaker", "4.0.0"
 DATA_SIZE = 256
 LONGEST = 24 + DATA_SIZE
 """The most bytes in a message, with its headers."""
@@ -36,6 +37,7 @@ class Command(IntEnum):
     ROUTER = 29
     INFO = 31
     CLOCK_SYNC = 32
+    POWER = 57
 
 
 class Result(IntEnum):
@@ -46,6 +48,25 @@ class Result(IntEnum):
     BAD_PORT = 0x85
     NO_ROUTE = 0x87
     BAD_CORE = 0x88
+
+
+Peer = tuple[str, int]
+"""A host's address and UDP port."""
+
+
+class Door(NamedTuple):
+    """An address and UDP port of the machine."""
+
+    address: str
+    port: int
+
+
+class Datagram(NamedTuple):
+    """A datagram between a host and the machine, in either direction."""
+
+    data: bytes
+    peer: Peer
+    door: Door
 
 
 class Request(NamedTuple):
@@ -103,3 +124,8 @@ class Message(NamedTuple):
 def words(*values: int) -> bytes:
     """Values as the arguments of a reply."""
     return struct.pack(f"<{len(values)}I", *values)
+
+
+def version(program: str, number: str, chip: int = 0) -> bytes:
+    """The data of the reply to `Command.VERSION`."""
+    return words(chip << 16, 0xFFFF0000 | DATA_SIZE, 0) + f"{program}\0{number}\0".encode()

@@ -12,14 +12,13 @@ from spinnhmax.emulator.monitor.sdp import (
     PADDING,
     PORT,
     Command,
+    Datagram,
+    Door,
     Message,
+    Peer,
     Request,
     words,
 )
-
-Peer = tuple[str, int]
-Datagram = tuple[bytes, Peer, int]
-"""Content, the host's address, and the board's UDP port."""
 
 _SET, _GET, _CLEAR, _TIME_OUT = 1, 2, 3, 4
 _STRIP, _REVERSE, _USE_SENDER, _VALID = 0x100, 0x200, 0x400, 0x8000
@@ -41,16 +40,21 @@ class _Tag:
 
 
 class Tags:
-    """The host sets the first eight. The rest are lent to hosts that await a core's reply."""
+    """The table of the Ethernet chip `chip`, whose address is `address`.
 
-    def __init__(self) -> None:
+    The host sets the first eight. The rest are lent to hosts that await a core's reply.
+    """
+
+    def __init__(self, address: str, chip: int) -> None:
+        self.address, self.chip = address, chip
         self._tags: dict[int, _Tag] = {}
         self._lent: dict[Peer, int] = {}
 
     @property
-    def udp_ports(self) -> set[int]:
-        """The ports on which the board listens."""
-        return {PORT, *(tag.udp_port for tag in self._tags.values())}
+    def doors(self) -> set[Door]:
+        """Where the board listens."""
+        ports = {PORT, *(tag.udp_port for tag in self._tags.values())}
+        return {Door(self.address, port) for port in ports}
 
     def command(self, request: Request, sender: Peer) -> bytes:
         """Carry out the SCP command that manages tags."""
@@ -88,7 +92,7 @@ class Tags:
         for number, tag in self._tags.items():
             if tag.udp_port == udp_port:
                 tag.peer = sender
-                header = Message(NO_REPLY, number, tag.port, ETHERNET, tag.chip, 0, b"")
+                header = Message(NO_REPLY, number, tag.port, ETHERNET, tag.chip, self.chip, b"")
                 return Message.parse(bytes(header) + data)
         return None
 
@@ -98,4 +102,4 @@ class Tags:
         if tag is None or not tag.peer[0].startswith("127."):
             return None
         data = message.body if tag.flags & _STRIP else PADDING + bytes(message)
-        return data, tag.peer, tag.udp_port
+        return Datagram(data, tag.peer, Door(self.address, tag.udp_port))
