@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from spinnhmax.caches import redirect_caches
+
 if TYPE_CHECKING:
     from spinnhmax.catalogue import load as load
     from spinnhmax.errors import SpinnhmaxError as SpinnhmaxError
@@ -27,6 +29,8 @@ _MODULES = {
     "to_pynn": "lowering.lower",
 }
 __all__ = list(_MODULES)
+
+redirect_caches()
 
 
 def __getattr__(name: str) -> Any:

@@ -16,7 +16,7 @@ from typing import IO, Any, BinaryIO, TextIO
 
 from spinnhmax.errors import InputError
 
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
+ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
 """A few words cannot tell more code pages apart: with all allowed, "µs" is read as Chinese."""
 SAMPLE_BYTES = 1 << 16
 LARGEST_TEXT = 64 << 20
@@ -73,12 +73,15 @@ def as_text(file: IO[bytes], name: str | Path) -> TextIO:
 
 
 def _encoding(data: bytes, name: str | Path) -> str:
+    # The library would take UTF-8 with an emoji or other rare signs for a code page.
+    if b"\0" not in data and data.decode(errors="ignore").encode() == data:
+        return "utf_8_sig"
     from charset_normalizer import from_bytes
 
     match = from_bytes(data, cp_isolation=ENCODINGS).best()
     if match is None:
         raise InputError(f"{name} is not text in a known encoding; save it as UTF-8.")
-    return "utf_8_sig" if match.encoding in ("ascii", "utf_8") else match.encoding
+    return match.encoding
 
 
 @contextmanager

@@ -1,4 +1,5 @@
 import inspect
+import io
 import os
 import stat
 from importlib import import_module
@@ -9,6 +10,7 @@ from trained import command
 
 from spinnhmax.cli import BENCHMARKS, COMMANDS
 from spinnhmax.cli.groups import OUTPUTS
+from spinnhmax.cli.output import emit
 from spinnhmax.errors import InputError
 from spinnhmax.events import Recording, write
 from spinnhmax.files import SAMPLE_BYTES, as_text, guarding, locate, read_text, replacing
@@ -103,6 +105,19 @@ def test_text_reads_alike_in_every_encoding(tmp_path, text, code_page):
     for encoding in [*UNICODE, code_page]:
         (tmp_path / "a").write_text(text, encoding, newline="\r\n")
         assert read_text(tmp_path / "a") == text
+
+
+@pytest.mark.parametrize("word", ["\U0001f469\u200d\U0001f527 \u2705", "\uff57\uff41\uff56\uff45"])
+def test_rare_signs_in_utf_8_are_not_taken_for_a_code_page(tmp_path, word):
+    (tmp_path / "a").write_text(text := f"class,start,end\n{word},1,2\n", "utf-8")
+    assert read_text(tmp_path / "a") == text
+
+
+def test_a_terminal_without_a_letter_shows_its_code(monkeypatch):
+    monkeypatch.setattr("sys.stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    emit({}, False, "café")
+    terminal.seek(0)
+    assert terminal.read() == "caf\\xe9\n"
 
 
 @pytest.mark.parametrize("encoding", UNICODE[:-1])

@@ -51,7 +51,8 @@ def emit(result: dict[str, Any], as_json: bool, *lines: str) -> None:
             result = result | {"passed_over": sorted(set(_notes.passed_over))}
         print(json.dumps(result, default=lambda array: array.tolist(), allow_nan=False))
     else:
-        print(plain("\n".join(lines)))
+        encoding = sys.stdout.encoding or "utf-8"
+        print(plain("\n".join(lines)).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def note(text: str) -> None:

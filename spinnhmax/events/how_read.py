@@ -11,6 +11,7 @@ from spinnhmax.errors import InputError
 TABLE = "table"
 """The format of text, NumPy, HDF5 and MATLAB files, whose conventions are their author's."""
 TABLE_OPTIONS = "columns", "time_unit", "address"
+MARKS: tuple[str, ...] = "upright", "denoise_ms"
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,8 @@ class HowRead:
 
     def marks(self) -> dict[str, float]:
         """What a written table says of itself, so that these steps are not taken again."""
-        marks = {"upright": float(self.flip_y), "denoise_ms": self.denoise_ms}
-        return {name: value for name, value in marks.items() if value}
+        marks = zip(MARKS, (float(self.flip_y), self.denoise_ms), strict=True)
+        return {name: value for name, value in marks if value}
 
 
 def nearest(like: Sequence[HowRead], how: HowRead) -> list[HowRead]:

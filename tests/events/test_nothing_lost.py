@@ -150,6 +150,7 @@ def test_classes_from_a_table_of_files(tree):
     ("rows", "classes"),
     [
         ("#1,0,50\ntotal,60,90\n%,100,150\nb,200,250", ["#1", "total", "%", "b"]),
+        ("caf\xe9,0,50\ncafe\u0301,60,90", ["caf\xe9"] * 2),
         ("a,0,50\nb,60,90\ntotal,100,150", ["a", "b", "total"]),
         ("a,10,50\nb,60,90\nTotal,70,140", ["a", "b"]),
         ("a,0,50\n#a,60,90\n# b,60,90\n# so, it, goes\nc,100,150", ["a", "c"]),

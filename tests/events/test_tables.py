@@ -63,6 +63,7 @@ def test_saved_forms_read_alike(read_text, rows, content):
         (TABLE.replace("19878", '"19,878"'), "line 3"),
         (TABLE.replace("19878", "nan"), "not a number"),
         ("t;x;y\n654;7;15\n19.878;19;18\n", "thousands"),
+        ("t_us;x;y\n0;1;1\n470;7;15\n1.215;19;18\n", "thousands"),
         ("t_us;x;y\n19,878;19;18\n", "thousands"),
         ("t,x,y\n1.58916E+15,7,15\n", "spreadsheet rounded"),
         ("t,x,y\n0.5,7,15\n1.25,19,18\n", "--time-unit"),

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 def pass_over(paths: Iterable[str | Path], reason: str) -> None:
     """Account for files that are not used. The log record's `passed_over` lists them all."""
-    if names := sorted(map(os.fspath, paths)):
+    if names := sorted(map(str, paths)):
         shown = ", ".join(map(repr, names[:3])) + ", ..." * (len(names) > 3)
         count = f"{len(names):,} file" + "s" * (len(names) > 1)
         log.warning("Passed over %s %s: %s", count, reason, shown, extra={"passed_over": names})

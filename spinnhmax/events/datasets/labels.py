@@ -4,6 +4,7 @@ import io
 import logging
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -156,12 +157,14 @@ def classes_by_file(path: Path, files: list[str], folder: Path) -> dict[str, str
 
 
 def _class_name(field: str) -> str:
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", field)  # as a spreadsheet writes 1
+    """Without a spreadsheet's ".0", and with each accented letter as one character."""
+    return unicodedata.normalize("NFC", re.sub(r"^(\d+)[.,]0+$", r"\1", field))
 
 
 def _sample_rows(path: Path, rows: list[Row], separator: str | None) -> list[Row]:
     """Without comments and a last row of totals. A class may yet be called "#1" or "total"."""
-    classes, samples = {fields[0] for _, fields in rows}, []
+    classes = {fields[0] for _, fields in rows}
+    samples: list[Row] = []
     for line, (label, *span) in rows:
         times = [number(field, separator) for field in span]
         bare = label.lstrip("#%/")

@@ -12,6 +12,7 @@ import numpy as np
 from spinnhmax.events.formats.columns import CHUNK_EVENTS, Columns, FormatError, no_columns
 from spinnhmax.events.formats.fields import names_events, role_of
 from spinnhmax.events.formats.table import table_chunks
+from spinnhmax.events.how_read import MARKS
 from spinnhmax.events.options import PartOptions, ReadOptions
 from spinnhmax.events.recording import Recording
 
@@ -20,7 +21,7 @@ Array = Any
 Table = Array | dict[str, Array]
 """A structured array, a matrix, or vectors by name."""
 MAX_COLUMNS = 16
-FACTS = "width", "height", "geometry", "sensor_size", "upright", "denoise_ms"
+FACTS = "width", "height", "geometry", "sensor_size", *MARKS
 """The small arrays and attributes that say something of the tables in or below their group."""
 
 
@@ -101,7 +102,7 @@ def _chunks(table: Table, facts: dict[str, np.ndarray], options: ReadOptions) ->
         parts = zip(*map(_parts, table.values()), strict=True)
         blocks = ([part.ravel() for part in block] for block in parts)
         chunks = table_chunks(blocks, list(table), options, size)
-    marks = {name: float(facts[name][0]) for name in ("upright", "denoise_ms") if name in facts}
+    marks = {name: float(facts[name][0]) for name in MARKS if name in facts}
     return (columns.marked(marks) for columns in chunks)
 
 

@@ -4,7 +4,7 @@ import io
 import math
 import re
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
 import h5py
 import numpy as np
@@ -14,7 +14,7 @@ from spinnhmax.events.formats.containers import FACTS, container_chunks, named_a
 from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.recording import Recording
 
-Node = h5py.Group | h5py.Dataset
+Node: TypeAlias = h5py.Group | h5py.Dataset
 
 
 class CheckedDataset:

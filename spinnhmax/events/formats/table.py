@@ -37,7 +37,8 @@ def table_chunks(
         structured: it is a structured array, whose whole times are microseconds by the
             convention of Tonic and faery.
     """
-    how, roles, clock = None, {}, WrappingClock()
+    roles: dict[str, int] = {}
+    how, clock = None, WrappingClock()
     for block in blocks:
         if not len(block[0]):
             continue
@@ -97,6 +98,8 @@ def _pixels(block: Block, roles: dict[str, int], address: str | None) -> address
 
 def microseconds(t: np.ndarray, unit: str) -> np.ndarray:
     scale = MICROSECONDS[unit]
+    if t.dtype.kind == "f" and np.isnan(t).any():
+        raise FormatError("has a time that is not a number; remove that row.")
     if not (extreme := max(-float(t.min()), float(t.max()))) * scale < 2**60:
         raise FormatError(
             f"has a time of {extreme:g} {unit}. It is damaged, or --time-unit must be given."
@@ -110,7 +113,9 @@ def microseconds(t: np.ndarray, unit: str) -> np.ndarray:
 
 def _refuse_thousands(t: np.ndarray, unit: str | None) -> None:
     """Times such as 980, 995, 1.003 would otherwise pass for decimals."""
-    if t.dtype.kind != "f" or not 1 <= t.min() <= t.max() < 1000 or has_fourth_decimal(t):
+    if t.dtype.kind != "f" or not t.max() < 1000:
+        return
+    if ((t < 1) & (t != 0)).any() or has_fourth_decimal(t):
         return
     first = int(np.argmax(t != np.floor(t)))
     if t[first] % 1 and (unit in ("us", "ns") or (first and t[first - 1] > 10 * t[first])):

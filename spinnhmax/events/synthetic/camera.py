@@ -51,7 +51,7 @@ class EventCamera:
         """
         rng = np.random.default_rng(random_state)
         frames = iter(frames)
-        first = next(frames, np.empty(0))
+        first: np.ndarray = next(frames, np.empty(0))
         if first.ndim != 2 or frame_us < 1:
             raise InputError("Give frames of shape (height, width), and frame_us of at least 1.")
         height, width = first.shape
@@ -76,7 +76,7 @@ class EventCamera:
 
 
 def _log(frame: np.ndarray) -> np.ndarray:
-    if not 0 <= frame.min() + DARK / 2 < np.inf or not np.isfinite(frame.max()):
+    if not -DARK < frame.min() <= frame.max() < np.inf:
         raise InputError("A frame has intensities that are negative or not finite; use 0 to 1.")
     return np.log(frame.ravel() + DARK, dtype=np.float32)
 
