@@ -7,6 +7,7 @@
     synapses      connectors that are quicker than the stock ones, or right where those are not
     injector      a spike injector that keeps time
     provenance    where the cores are, and what they report
+    redirection   sending a user's own script to the emulated board
 
 `synapses` and `injector` subclass sPyNNaker's classes, so importing them imports it. The others
 import it when they are called. Nothing else in spinnhmax imports its packages, so that a new

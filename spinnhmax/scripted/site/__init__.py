@@ -1,0 +1,1 @@
+"""Holds the `sitecustomize` of a script's processes, and nothing else that they could import."""
