@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
-from spinnhmax.network import Activity, Network, Spikes
+from spinnhmax.network import Activity, Network, Stimulus
 
 
 class Backend(ABC):
@@ -17,10 +17,16 @@ class Backend(ABC):
 
     @abstractmethod
     def run(
-        self, network: Network, inputs: Sequence[Spikes], record: Sequence[str]
+        self,
+        network: Network,
+        inputs: Sequence[Stimulus],
+        record: Sequence[str],
+        voltages: Sequence[str] = (),
     ) -> Iterator[Activity]:
-        """Yield the spikes of the layers in `record` for each input, in order.
+        """Yield the spikes of the layers in `record` and `voltages` for each input, in order.
 
-        Every input meets the network at rest and lasts for its own duration. Closing the iterator
-        frees whatever the run holds.
+        An input is the `Spikes` of the input layer, a dict of them by name if there are several,
+        or a duration in ticks if there are none but Poisson ones. It meets the network in its
+        initial state. The spikes of the layers in `voltages` also carry those layers' voltages.
+        Closing the iterator frees whatever the run holds.
         """

@@ -63,6 +63,7 @@ class Weights:
         links = network.incoming(name) + self.route.own_connections()
         self.links = [self._scalable(network, link) for link in links]
         self._bursts = [_burst(network, link.pre) for link in links]
+        self._harms: dict[tuple[int, float], float] = {}
         self.highest_shift = LARGEST_SHIFT - math.ceil(math.log2(self.route.amplification()))
 
     def _scalable(self, network: Network, link: Connection) -> Connection:
@@ -95,13 +96,24 @@ class Weights:
         columns = zip(self.links, weights, self._bursts, strict=True)
         return float(np.max(sum(k.totals(w, self.layer.shape) * n for k, w, n in columns)))
 
-    def harm(self, exponent: int, tolerance: float) -> float:
+    def errors(self, exponent: int, tolerance: float = TOLERANCE) -> list[np.ndarray]:
+        """For each connection, the rounding errors that do not cancel, in steps."""
+        return [rounding.lost(steps, tolerance) for steps in self.steps(exponent)]
+
+    def reach(self, exponent: int) -> np.ndarray:
+        """How far a step on every tick takes a voltage, over its span; shape (2, targets)."""
+        return rounding.reach(self.route) * 2.0**exponent / self.state_units
+
+    def harm(self, exponent: int, tolerance: float = TOLERANCE) -> float:
         """What rounding could do to a voltage, over its span, if the weak synapses kept firing."""
-        errors = [
-            link.totals(rounding.lost(steps, tolerance), self.layer.shape)
-            for link, steps in zip(self.links, self.steps(exponent), strict=True)
-        ]
-        return rounding.harm(self.route, errors, 2.0**exponent / self.state_units)
+        if (exponent, tolerance) in self._harms:
+            return self._harms[exponent, tolerance]
+        pairs = zip(self.links, self.errors(exponent, tolerance), strict=True)
+        totals = sum(
+            link.totals(np.abs(e) * np.sign(link.weights), self.layer.shape) for link, e in pairs
+        )
+        harm = self._harms[exponent, tolerance] = float(np.max(totals * self.reach(exponent)))
+        return harm
 
     def power(self, exponent: int) -> int:
         """The power of two by which voltages are multiplied, so that the shift is in range."""
@@ -169,7 +181,7 @@ def _burst(network: Network, name: str) -> int:
         return 1
     from spinnhmax.network.poisson import Source
 
-    return len(Source.of(network[name], network.tick_ms).steps)
+    return Source.of(network[name], network.tick_ms).most
 
 
 @dataclass(frozen=True)
@@ -180,6 +192,7 @@ class Synapses:
     shift: int
     step: float  # the PyNN weight on the board
     may_saturate: bool  # whether a spike on every synapse at once would overflow
+    doubtful: bool  # whether rounding would do harm if the weak synapses kept firing
     exponent: int
     weights: Weights
 
@@ -208,6 +221,7 @@ def quantise(network: Network, name: str) -> Synapses:
         shift=shift,
         step=2**shift / weights.state_units,
         may_saturate=weights.largest_sum(rounded) > LARGEST_SUM,
+        doubtful=weights.layer.peak != math.inf and weights.harm(exponent) > HARMLESS,
         exponent=exponent,
         weights=weights,
     )

@@ -85,7 +85,7 @@ class Network(Immutable):
         """The layers' names, in order."""
         return [layer.name for layer in self.layers]
 
-    @property
+    @cached_property
     def inputs(self) -> tuple[Layer, ...]:
         """The layers without a neuron, Poisson inputs included."""
         return tuple(layer for layer in self.layers if layer.neuron is None)
@@ -175,9 +175,10 @@ class Network(Immutable):
             _check_spikes(self[name], spikes[name])
         for layer in self.inputs:
             if poisson and layer.poisson:
-                from spinnhmax.network.poisson import draw_spikes
+                from spinnhmax.network.poisson import Source
 
-                spikes[layer.name] = draw_spikes(layer, self.tick_ms, duration)
+                tick, neuron = Source.of(layer, self.tick_ms).spikes(layer.size, 0, duration)
+                spikes[layer.name] = Spikes(tick, neuron, layer.size, duration)
         return {layer.name: spikes[layer.name] for layer in self.inputs if layer.name in spikes}
 
 
@@ -189,7 +190,7 @@ def _check_spikes(layer: Layer, spikes: Spikes) -> None:
         raise InputError(f"the spikes of layer {layer.name} are not int32 arrays; use Spikes.of")
     if spikes.size != layer.size or neuron.view(np.uint32).max(initial=0) >= layer.size:
         raise InputError(
-            f"the input spikes are not those of the {layer.size} inputs of {layer.name}"
+            f"the input spikes are not those of the {layer.size} inputs of layer {layer.name}"
         )
     if not tick.shape == neuron.shape == (tick.size,) or (tick[1:] < tick[:-1]).any():
         raise InputError(f"the spikes of layer {layer.name} are not in order; use Spikes.of")

@@ -10,17 +10,18 @@ import numpy as np
 from numba import njit
 
 from spinnhmax.network.layers import Layer
-from spinnhmax.network.spikes import MAX_TICKS, Spikes
+from spinnhmax.network.spikes import MAX_TICKS
 from spinnhmax.network.values import uniform
 
 _ALL_BITS = 2**32 - 1
 
 
 class Source(NamedTuple):
-    """What `draw` needs of a layer. An axis of neurons has length 1 if all are alike."""
+    """What `draw` needs of a layer. Its arrays are flat, with one neuron if all are alike."""
 
-    steps: np.ndarray  # uint32 (most spikes on a tick, neurons): bits above step k give k + 1
-    window: np.ndarray  # int32 (2, neurons): the first tick, and the one after the last
+    steps: np.ndarray  # uint32 (most, neurons): random bits above step k give k + 1 spikes
+    most: int  # spikes of a neuron on one tick
+    window: np.ndarray  # uint32 (2, neurons): the first tick, and the one after the last
     seed: int
 
     @classmethod
@@ -30,13 +31,23 @@ class Source(NamedTuple):
         chance = np.exp(-mean)
         below, steps = chance, list[np.ndarray]()
         while (step := np.floor(below * 2**32).clip(max=_ALL_BITS)).min() < _ALL_BITS:
-            steps.append(step)
+            steps.append(step.astype(np.uint32))
             chance = chance * mean / len(steps)
             below = below + chance
         ends = (uniform(layer.each(end)) for end in (layer.poisson.start, layer.poisson.stop))
-        window = np.ceil(np.broadcast_arrays(*ends)).clip(max=MAX_TICKS).reshape(2, -1)
-        table = np.array(steps, np.uint32).reshape(-1, len(mean))
-        return cls(table, window.astype(np.int32), layer.poisson.seed)
+        window = np.ceil(np.broadcast_arrays(*ends)).clip(max=MAX_TICKS).astype(np.uint32)
+        table = np.array(steps, np.uint32)
+        return cls(table.ravel(), len(table), window.ravel(), layer.poisson.seed)
+
+    def counts(self, size: int, tick: int) -> np.ndarray:
+        """Each neuron's spikes on a tick, as uint8."""
+        counts = np.empty(size, np.uint8)
+        draw(self, tick, np.empty(size, np.uint32), counts)
+        return counts
+
+    def spikes(self, size: int, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        """The ticks and neurons of the spikes from `start` up to `stop`."""
+        return _listed(self, size, start, stop)
 
 
 @njit(inline="always")
@@ -57,57 +68,45 @@ def _mix32(x: np.uint32) -> np.uint32:
 
 
 @njit(cache=True, nogil=True, _nrt=False)
-def draw(
-    steps: np.ndarray,
-    window: np.ndarray,
-    seed: int,
-    tick: int,
-    bits: np.ndarray,
-    counts: np.ndarray,
-) -> None:
-    """Write each neuron's spikes on a tick to `counts` (int32). `bits` (uint32) is for scratch."""
+def draw(source: Source, tick: int, bits: np.ndarray, counts: np.ndarray) -> None:
+    """Write each neuron's spikes on a tick to `counts`. `bits` (uint32) is for scratch."""
+    steps, most, window, seed = source
     key = _mix64(_mix64(np.uint64(seed)) + np.uint64(tick))
     low, high = np.uint32(key), np.uint32(key >> np.uint64(32))
     size = len(counts)
     for neuron in range(size):
         bits[neuron] = _mix32(np.uint32(_mix32(np.uint32(np.uint32(neuron) ^ low)) + high))
         counts[neuron] = 0
-    if window.shape[1] > 1:
+    if len(window) > 2:
+        stops = window[size:]
         for neuron in range(size):
-            bits[neuron] *= (window[0, neuron] <= tick) & (tick < window[1, neuron])
-    elif not window[0, 0] <= tick < window[1, 0]:
+            bits[neuron] *= (window[neuron] <= tick) & (tick < stops[neuron])
+    elif not window[0] <= tick < window[1]:
         return
-    for row in range(len(steps)):
-        if steps.shape[1] > 1:
+    for row in range(most):
+        if len(steps) > most:
+            own = steps[row * size :]
             for neuron in range(size):
-                counts[neuron] += bits[neuron] > steps[row, neuron]
+                counts[neuron] += bits[neuron] > own[neuron]
         else:
-            step = steps[row, 0]
+            step = steps[row]
             for neuron in range(size):
                 counts[neuron] += bits[neuron] > step
 
 
 @njit(cache=True, nogil=True)
-def _listed(
-    steps: np.ndarray, window: np.ndarray, seed: int, size: int, duration: int
-) -> tuple[np.ndarray, np.ndarray]:
-    bits, counts = np.empty(size, np.uint32), np.empty(size, np.int32)
+def _listed(source: Source, size: int, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+    bits, counts = np.empty(size, np.uint32), np.empty(size, np.uint8)
     total = 0
-    for tick in range(duration):
-        draw(steps, window, seed, tick, bits, counts)
-        total += counts.sum()
+    for tick in range(start, stop):
+        draw(source, tick, bits, counts)
+        total += np.int64(counts.sum())
     ticks, neurons = np.empty(total, np.int32), np.empty(total, np.int32)
     total = 0
-    for tick in range(duration):
-        draw(steps, window, seed, tick, bits, counts)
+    for tick in range(start, stop):
+        draw(source, tick, bits, counts)
         for neuron in range(size):
             for _ in range(counts[neuron]):
                 ticks[total], neurons[total] = tick, neuron
                 total += 1
     return ticks, neurons
-
-
-def draw_spikes(layer: Layer, tick_ms: float, duration: int) -> Spikes:
-    """A Poisson layer's spikes on the first `duration` ticks."""
-    tick, neuron = _listed(*Source.of(layer, tick_ms), layer.size, duration)
-    return Spikes(tick, neuron, layer.size, duration)

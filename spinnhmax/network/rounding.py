@@ -4,13 +4,11 @@ Errors of either sign cancel, so most rounding is harmless. Harm comes from syna
 rounded the same way: those that are rounded to zero, and many equal ones of a few steps each.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from spinnhmax.network.routes import Route
 
-_LONGEST_MEMORY = 100
+LONGEST_MEMORY = 100
 """The most ticks over which a neuron is taken to add up an error."""
 _FINEST_OCTAVE = -1
 """Weights below 2 ** this steps are all rounded to zero."""
@@ -27,18 +25,17 @@ def lost(steps: np.ndarray, tolerance: float) -> np.ndarray:
     wrong = np.rint(sizes) - sizes
     kinds = 2 * (np.maximum(np.frexp(sizes)[1], _FINEST_OCTAVE) - _FINEST_OCTAVE) + negative
     biased = np.abs(np.bincount(kinds, wrong)) > tolerance * np.bincount(kinds, sizes)
-    errors[small] = np.abs(wrong) * biased[kinds] * np.where(negative, -1, 1)
+    errors[small] = wrong * biased[kinds] * np.where(negative, -1, 1)
     return errors
 
 
-def harm(route: Route, errors: Sequence[np.ndarray], step: float) -> float:
-    """The most by which errors that arrive on every tick move a voltage, over its span.
+def reach(route: Route) -> np.ndarray:
+    """How far a PyNN weight of 1 on every tick takes a voltage, over its span to the threshold.
 
-    Each of `errors` has the sums of a connection, shape (2, targets), in steps of `step`, which
-    is in the units of `Route.units`.
+    The shape is (2 receptors, neurons).
     """
     layer, neuron = route.layer, route.neuron
-    memory = np.minimum(neuron.tau_m / route.tick_ms + 1, _LONGEST_MEMORY)
+    memory = np.minimum(neuron.tau_m / route.tick_ms + 1, LONGEST_MEMORY)
     if neuron.e_rev is not None:
         pulls = (np.abs(reversal - neuron.v_rest) for reversal in neuron.e_rev)
         effects = [route.mv_per_na * q * pull for q, pull in zip(route.charges, pulls, strict=True)]
@@ -47,5 +44,4 @@ def harm(route: Route, errors: Sequence[np.ndarray], step: float) -> float:
     else:
         effects = [1 / unit for unit in route.units()]
     spans = np.where(route.spans > 0, route.spans, np.inf)
-    shares = np.stack([layer.each(effect * memory * step / spans) for effect in effects])
-    return float(np.max(sum(errors) * shares))
+    return np.stack([layer.each(effect * memory / spans) for effect in effects])

@@ -1,148 +1,127 @@
-"""The default back end: the firmware's twin, in Numba."""
+"""The default back end: the firmware's twin, in Numba.
+
+`program` lays a network out as the flat arrays of `layout`. On each tick, `kernel` has `delivery`
+add up the weights that arrive and `update` move the neurons. `Simulation` holds one run, and
+`overflow` checks that the firmware's numbers held it.
+"""
 
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-
-import numpy as np
+from typing import NamedTuple
 
 from spinnhmax.backends.base import Backend
 from spinnhmax.backends.fast import kernel
-from spinnhmax.backends.fast.lanes import RUN_WIDTH
-from spinnhmax.backends.fast.runs import lay_out
-from spinnhmax.errors import InputError
-from spinnhmax.network import Activity, Network, Spikes
-from spinnhmax.network.fixed_point import Constants, fixed, quantise
+from spinnhmax.backends.fast.overflow import watched_sums
+from spinnhmax.backends.fast.simulation import Simulation
+from spinnhmax.network import Activity, Network, Spikes, Stimulus
+from spinnhmax.network.cells import realise
 from spinnhmax.parallel.workers import in_batches
 
+__all__ = ["Fast", "Simulation", "with_room"]
 
-def _aligned(size: int, dtype: type, value: int | np.ndarray = 0) -> np.ndarray:
-    """An array that starts on a cache line, so that no vector straddles two."""
-    raw = np.empty(size * np.dtype(dtype).itemsize + 64, np.uint8)
-    array: np.ndarray = raw[-raw.ctypes.data % 64 :][: len(raw) - 64].view(dtype)
-    array[:] = value
-    return array
+_MOST_HELD = 30_000_000
+"""Spikes and voltages that a run keeps while it finds out whether it needs more room."""
 
 
-@lru_cache(maxsize=2)
-def _compile(network: Network) -> tuple[tuple[np.ndarray, ...], np.ndarray, int]:
-    """A network as the flat arrays that the kernel reads, its resting voltages and queue size."""
-    layers = np.zeros(len(network.layers), kernel.LAYER)
-    layers["size"] = [layer.size for layer in network.layers]
-    ends = np.cumsum((layers["size"][1:] // RUN_WIDTH + 1) * RUN_WIDTH)
-    layers["first"][2:] = ends[:-1]
-    total = int(ends.max(initial=0)) + RUN_WIDTH
-    thresholds = _aligned(total, np.int32, np.iinfo(np.int32).max)
-    rest = np.zeros(total, np.int32)
-    links, counts = [], [np.zeros(1, np.int64)]
-    tables = [np.zeros((0, 3), np.int64)]
-    weights: tuple[list[np.ndarray], ...] = [], []  # wide and narrow
-    for number, layer in enumerate(network.layers):
-        if (neuron := layer.neuron) is None:
-            continue
-        synapses, constants = quantise(network, layer.name), Constants.of(neuron)
-        first = layers[number]["first"]
-        varies = -1 if np.ndim(layer.threshold) else 0
-        layers[number] = (
-            *(kernel.CELLS.index(neuron.cell), first, layer.size, varies, synapses.shift),
-            *(constants.decay, constants.intake, constants.leak, neuron.tau_refrac),
-            *fixed(np.array([neuron.v_rest, neuron.v_reset, *(neuron.e_rev or (0, 0))])),
-        )
-        thresholds[first : first + layer.size] = fixed(layer.thresholds)
-        rest[first:] = fixed(neuron.v_rest)  # the last vector's spare lanes too, or they might fire
-        for link in synapses.connections:
-            # Instant synapses share one signed sum; the others have a sum for each receptor.
-            for sign in (1, -1) if neuron.tau_syn else (0,):
-                runs = lay_out(network, link, sign)
-                source = network.names.index(link.pre)
-                narrow = 0 <= runs.weights.min(initial=0) <= runs.weights.max(initial=0) < 256
-                links.append((source, number, link.delay, sum(map(len, counts)) - 1, narrow))
-                pool = weights[int(narrow)]
-                origin = first + total * (sign < 0), sum(map(len, pool)), 0
-                counts.append(runs.counts)
-                tables.append(runs.table + origin)
-                pool.append(runs.weights.astype(np.uint8) if narrow else runs.weights)
-    program = (
-        layers,
-        np.array(links, kernel.LINK),
-        np.concatenate(counts).cumsum().astype(np.uint32),
-        np.concatenate(tables).astype(np.uint32),
-        np.concatenate([*weights[0], np.zeros(RUN_WIDTH, np.int16)]),
-        np.concatenate([*weights[1], np.zeros(RUN_WIDTH, np.uint8)]),
-        thresholds,
-    )
-    return program, rest, kernel.QUEUE + max(int(c.max()) for c in counts) + RUN_WIDTH
+class _Batch(NamedTuple):
+    activities: list[Activity]
+    seconds: float
+    roomier: Network | None  # if a recording overflowed; the batch ends there
 
 
-class Simulation:
-    """One recording's run, from rest. It can be fed piece by piece, as events arrive."""
-
-    def __init__(self, network: Network) -> None:
-        self.network = network
-        self.tick = 0
-        self._program, rest, queue = _compile(network)
-        self._state = (
-            _aligned(2 * len(rest), np.int16),
-            _aligned(2 * len(rest), np.int32),
-            _aligned(len(rest), np.int32, rest),
-            _aligned(len(rest), np.int32),
-            np.empty(queue, np.int32),
-        )
-        self._spikes: np.ndarray = np.empty(2 * (len(rest) + network.input.size) + 2**16, np.int32)
-        self._starts: np.ndarray = np.zeros(1, np.int64)
-
-    def advance(self, inputs: Spikes) -> "Simulation":
-        """Run on to `inputs.duration`; input spikes on ticks already simulated are ignored."""
-        size = self.network.input.size
-        if inputs.size != size or inputs.neuron.view(np.uint32).max(initial=0) >= size:
-            raise InputError(f"the input spikes are not those of this network's {size} inputs")
-        slots = inputs.duration * len(self.network.layers) + 1
-        if slots > len(self._starts):
-            self._starts = np.concatenate([self._starts, np.zeros(slots, np.int64)])
-        while True:
-            self.tick = kernel.advance(
-                *(self._program, self._state, inputs.tick, inputs.neuron),
-                *(self._spikes, self._starts, self.tick, inputs.duration),
-            )
-            if self.tick >= inputs.duration:
-                return self
-            self._spikes = np.concatenate([self._spikes, np.empty_like(self._spikes)])
-
-    def activity(self, record: Sequence[str]) -> Activity:
-        """The spikes so far."""
-        names, found = self.network.names, {}
-        for name in record:
-            size = self.network[name].size
-            tick, neuron = kernel.gather(
-                self._spikes, self._starts, len(names), names.index(name), self.tick
-            )
-            found[name] = Spikes(tick, neuron, size, self.tick)
-        return found
+def _run_batch(
+    inputs: Sequence[Stimulus], network: Network, record: Sequence[str], voltages: Sequence[str]
+) -> _Batch:
+    start, activities = time.perf_counter(), []
+    for stimulus in inputs:
+        simulation = Simulation(network, voltages).advance(stimulus)
+        if simulation.network is not network:
+            return _Batch([], time.perf_counter() - start, simulation.network)
+        activities.append(simulation.activity([*record, *voltages]))
+    return _Batch(activities, time.perf_counter() - start, None)
 
 
-def _run_batch(inputs: Sequence[Spikes], network: Network, record: Sequence[str]) -> list[Activity]:
-    return [Simulation(network).advance(spikes).activity(record) for spikes in inputs]
+def _can_overflow(network: Network, inputs: Sequence[Stimulus]) -> bool:
+    given = (network.stimulus(stimulus, poisson=False).values() for stimulus in inputs)
+    repeats = any(kernel.repeats(s.tick, s.neuron) for spikes in given for s in spikes)
+    return bool(watched_sums(network, repeats))
+
+
+def _length(spikes: Spikes) -> int:
+    return len(spikes) + (0 if spikes.voltages is None else spikes.voltages.size)
 
 
 @dataclass
 class Fast(Backend):
-    """Runs recordings side by side on `jobs` workers; -1 is one a core."""
+    """Runs recordings side by side on `jobs` workers; -1 is one a core.
+
+    >>> from spinnhmax.network import Layer, Neuron, Sparse
+    >>> layers = Layer("input", 1), Layer("output", 1, Neuron(tau_m=20))
+    >>> network = Network(layers, [Sparse.of("input", "output", [[0.6]], delay=2)])
+    >>> [activity] = Fast().run(network, [Spikes.of([0, 1], [0, 0], 1, 10)], ["output"])
+    >>> activity["output"].tick.tolist()
+    [3]
+    """
 
     jobs: int = -1
     events_at_once = 2_000_000
 
     def run(
-        self, network: Network, inputs: Sequence[Spikes], record: Sequence[str]
+        self,
+        network: Network,
+        inputs: Sequence[Stimulus],
+        record: Sequence[str],
+        voltages: Sequence[str] = (),
     ) -> Iterator[Activity]:
-        _run_batch([Spikes.of([], [], network.input.size, 1)], network, record)  # compile
-        for batch in in_batches(self._timed, inputs, self.jobs, network, record):
-            self.run_s += batch[1]
-            yield from batch[0]
+        given = (layer for layer in network.inputs if not layer.poisson)
+        silence = {layer.name: Spikes.of([], [], layer.size, 1) for layer in given}
+        _run_batch([silence or 1], network, record, voltages)  # compile
+        if _can_overflow(network, inputs):
+            network, activities = self._make_room(network, inputs, record, voltages)
+            if activities is not None:
+                yield from activities
+                return
+        for batch in in_batches(_run_batch, inputs, self.jobs, network, record, voltages):
+            self.run_s += batch.seconds
+            yield from batch.activities
 
-    @staticmethod
-    def _timed(
-        inputs: Sequence[Spikes], network: Network, record: Sequence[str]
-    ) -> tuple[list[Activity], float]:
-        start = time.perf_counter()
-        return _run_batch(inputs, network, record), time.perf_counter() - start
+    def _make_room(
+        self,
+        network: Network,
+        inputs: Sequence[Stimulus],
+        record: Sequence[str],
+        voltages: Sequence[str],
+    ) -> tuple[Network, list[Activity] | None]:
+        """A network in which no input overflows, and its activity unless that is too much."""
+        while True:
+            activities, held = [], 0
+            for batch in in_batches(_run_batch, inputs, self.jobs, network, record, voltages):
+                self.run_s += batch.seconds
+                if batch.roomier:
+                    network = batch.roomier
+                    break
+                held += sum(_length(s) for activity in batch.activities for s in activity.values())
+                if held <= _MOST_HELD:
+                    activities += batch.activities
+            else:
+                return network, activities if held <= _MOST_HELD else None
+
+
+def with_room(network: Network, inputs: Sequence[Stimulus]) -> Network:
+    """The network with each layer's `peak` raised until none of these inputs overflows it.
+
+    It is the network itself if none does. Inputs that no scale can hold raise InputError.
+
+    >>> from spinnhmax.network import Layer, Neuron, Sparse
+    >>> layers = Layer("input", 1), Layer("output", 1, Neuron(tau_m=20))
+    >>> network = Network(layers, [Sparse.of("input", "output", [[0.1]])])
+    >>> burst = Spikes.of([0] * 9, [0] * 9, size=1, duration=5, repeats=True)
+    >>> with_room(network, [burst])["output"].peak > 0.9
+    True
+    """
+    cells = [realise(network, layer.name) for layer in network.neural]
+    risky = any(cell.doubtful or cell.type in ("IF_curr_exp", "IF_cond_exp") for cell in cells)
+    if not (risky or _can_overflow(network, inputs)):
+        return network
+    return Fast()._make_room(network, inputs, (), ())[0]

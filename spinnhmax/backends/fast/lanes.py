@@ -13,6 +13,8 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from spinnhmax.network.firmware import FRACTION_BITS
+
 WIDTH = 16
 RUN_WIDTH = 32
 _INT32 = ir.VectorType(ir.IntType(32), WIDTH)
@@ -71,6 +73,7 @@ _operator(operator.add, "add")
 _operator(operator.sub, "sub")
 _operator(operator.mul, "mul")
 _operator(operator.or_, "or_")
+_operator(operator.and_, "and_")
 _operator(operator.lshift, "shl")
 _operator(operator.rshift, "ashr")
 
@@ -109,13 +112,30 @@ def _wide_product(builder: Any, factors: Any, bits: Any, shift_down: Any) -> Any
 
 
 @intrinsic
-def product(typing: Any, a: Any, b: Any, bits: Any) -> Any:
-    """(a * b) >> bits, in 64 bits, for up to 32 bits."""
+def times(typing: Any, a: Any, b: Any) -> Any:
+    """a * b: of lanes in s16.15, and otherwise of plain numbers."""
+    if _LANES not in (a, b):
+        kind = typing.unify_types(a, b)
+
+        def plain(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return context.get_function(operator.mul, signature)(builder, args)
+
+        return kind(kind, kind), plain
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _wide_product(builder, args[:2], _spread(builder, args[2], _PAIRS), builder.ashr)
+        return _wide_product(builder, args, _PAIRS(FRACTION_BITS), builder.ashr)
 
-    return _LANES(a, b, types.int64), build
+    return _LANES(a, b), build
+
+
+@intrinsic
+def larger(typing: Any, a: Any, b: Any) -> Any:
+    """The larger in each lane, with both taken as unsigned."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.icmp_unsigned(">", *args), *args)
+
+    return _LANES(_LANES, _LANES), build
 
 
 @intrinsic
@@ -170,7 +190,7 @@ def append(typing: Any, array: Any, count: Any, mask: Any, first: Any) -> Any:
 def add_into(typing: Any, sums: Any, to: Any, values: Any, at: Any, count: Any) -> Any:
     """sums[to : to + count] += values[at : at + count], for a count of up to RUN_WIDTH.
 
-    `sums` is int16, and `values` int16 or uint8. Both must go on for RUN_WIDTH elements.
+    `sums` is int16 and saturates; `values` is int16 or uint8. Both must go on for RUN_WIDTH elements.
     """
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -181,6 +201,8 @@ def add_into(typing: Any, sums: Any, to: Any, values: Any, at: Any, count: Any) 
         added = builder.select(
             used, builder.zext(builder.load(source, align=1), vector), vector(None)
         )
-        builder.store(builder.add(builder.load(target, align=1), added), target, align=1)
+        kind = ir.FunctionType(vector, [vector, vector])
+        add = get_or_insert_function(builder.module, kind, f"llvm.sadd.sat.v{RUN_WIDTH}i16")
+        builder.store(builder.call(add, [builder.load(target, align=1), added]), target, align=1)
 
     return types.void(sums, types.int64, values, types.int64, types.int64), build

@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from spinnhmax.backends.fast.caching import compiled
 from spinnhmax.backends.fast.lanes import RUN_WIDTH
 from spinnhmax.network import Connection, Convolution, Network, Sparse
+from spinnhmax.network.values import frozen
 
 
 class Runs(NamedTuple):
@@ -30,8 +31,11 @@ def lay_out(network: Network, link: Connection, sign: int) -> Runs:
         )
     if not isinstance(link, Sparse):
         link = Sparse.of(link.pre, link.post, network.matrix(link))
-    starts, targets = link.starts.astype(np.int64), link.targets.astype(np.int32, copy=False)
-    return Runs(*_unshared(starts, targets, chosen(link.weights)))
+    starts, targets = (
+        link.starts.astype(np.int64),
+        frozen(link.targets.astype(np.int32, copy=False), "targets"),
+    )
+    return Runs(*_unshared(starts, targets, np.array(chosen(link.weights))))
 
 
 def _shared(
@@ -62,7 +66,7 @@ def _shared(
     return Runs(real.sum(-1).ravel(), table, lines.ravel())
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _unshared(
     starts: np.ndarray, targets: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -77,14 +81,14 @@ def _unshared(
                 target = int(targets[synapse])
                 if weights[synapse] == 0:
                     continue
-                if 0 <= target - previous <= RUN_WIDTH:
+                if 0 < target - previous <= RUN_WIDTH:
                     length += target - previous
                 else:
                     if fill:
                         table[runs, 0], table[runs, 1] = target, length
                     runs, length = runs + 1, length + 1
                 if fill:
-                    dense[length - 1] += weights[synapse]
+                    dense[length - 1] = weights[synapse]
                     table[runs - 1, 2] = length - table[runs - 1, 1]
                 previous = target
             counts[source] = runs - before

@@ -1,0 +1,34 @@
+"""Numba's cache, made to notice a change in the files that kernels take code from.
+
+By itself it watches only the file that defines a function, and would go on running old machine
+code after a change to `lanes.py`.
+"""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from numba import njit
+
+_HERE = Path(__file__).parent
+SOURCES = (
+    *(_HERE / f"{name}.py" for name in ("lanes", "neuron", "update", "delivery", "layout")),
+    *(_HERE.parents[1] / "network" / f"{name}.py" for name in ("firmware", "poisson")),
+)
+
+
+@cache
+def _digest() -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in SOURCES)).hexdigest()[:12]
+
+
+def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """`njit(cache=True, nogil=True)`, for a function that uses anything from `SOURCES`."""
+
+    def compile_function(function: Callable[..., Any]) -> Any:
+        function.__qualname__ += f"_{_digest()}"  # which names the cache's files
+        return njit(cache=True, nogil=True, **options)(function)
+
+    return compile_function
