@@ -43,8 +43,6 @@ _LEAST_LEAK_BITS = 14
 """At its weakest, the leak takes 2 ** -14 of the voltage on each tick."""
 _STILL_MV = 2**_LEAST_LEAK_BITS / ONE
 """So that leak is truncated to nothing from v_rest up to this far above it."""
-_FINE_SPAN_MV = 2**-6
-"""A threshold nearer to the reset than this is scaled up."""
 
 
 class Route:
@@ -52,6 +50,8 @@ class Route:
 
     lowest_shift = 0
     """The finest weights that this route can tell apart count 2 ** this units of state."""
+    usual_spans = 2**-6, 2.0**10
+    """A threshold that lies less or more mV than this from the reset is scaled to about 1."""
 
     def __init__(self, layer: Layer, tick_ms: float) -> None:
         assert layer.neuron is not None
@@ -170,8 +170,9 @@ class Route:
 
     def best_power(self) -> int:
         """The scale to use if the weights allow it."""
-        tiny = self.narrowest_span < _FINE_SPAN_MV
-        return min(-math.floor(math.log2(self.narrowest_span)) if tiny else 0, self.highest_power())
+        span, (least, most) = self.narrowest_span, self.usual_spans
+        usual = least <= span <= most or math.isinf(span) or not self.scalable
+        return min(0 if usual else -math.floor(math.log2(span)), self.highest_power())
 
     def amplification(self) -> float:
         """The most by which the firmware multiplies one tick's sum of weights."""
@@ -265,6 +266,8 @@ class _Subtract(Route):
     That current decays with the neuron's tau_m. A bias b builds up to b / (1 - decay), which is
     a constant i_offset less a current that starts as large and decays.
     """
+
+    usual_spans = 1.0, 2.0  # its two currents grow with all the input so far
 
     def membrane(self) -> tuple[PerNeuron, PerNeuron]:
         instant = max(math.floor(self.tick_ms * ONE / 16), 1) / ONE

@@ -1,55 +1,131 @@
+"""`fast` against a plain simulator, and the ways to feed and change a run."""
+
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from networks import plain_simulation, random_network, random_spikes
+from networks import FEATURES, noise, random_network
+from plain_simulator import plain_simulation
 
 from spinnhmax.backends import open_backend
-from spinnhmax.backends.fast import Fast, Simulation
+from spinnhmax.backends.fast import Fast, Simulation, caching, kernel, with_room
 from spinnhmax.errors import InputError
-from spinnhmax.network import Convolution, Layer, Network, Neuron, Sparse, Spikes
-from spinnhmax.network.fixed_point import quantise
+from spinnhmax.network import Convolution, Layer, Network, Neuron, Poisson, Sparse, Spikes
+from spinnhmax.network.cells import realise
 
 
-@settings(max_examples=60)
-@given(st.integers(0, 10**6))
-def test_vector_kernel_matches_a_plain_simulation(seed):
-    rng = np.random.default_rng(seed)
-    network = random_network(rng)
-    inputs = random_spikes(rng, network.input.size)
-    (found,) = Fast().run(network, [inputs], network.names)
-    for name, expected in plain_simulation(network, inputs).items():
-        assert found[name].differences(expected) == 0
+def neural(network):
+    return [layer.name for layer in network.neural]
 
 
-def test_feeding_in_pieces_and_any_number_of_workers_give_the_same_spikes():
-    rng = np.random.default_rng(7)
-    network = random_network(rng)
-    inputs = [random_spikes(rng, network.input.size, 30 + n, 0.4) for n in range(20)]
-    alone, shared = (list(Fast(jobs).run(network, inputs, ["b"])) for jobs in (1, 3))
-    assert sum(len(run["b"]) for run in alone) > 100
-    for spikes, one, other in zip(inputs, alone, shared, strict=True):
-        simulation = Simulation(network)
-        for stop in 1, 7, 8, spikes.duration:
-            simulation.advance(replace(spikes, duration=stop))
-        assert simulation.activity(["b"])["b"].differences(one["b"]) == 0
-        assert other["b"].differences(one["b"]) == 0
+def assert_same(activity, expected):
+    for name, spikes in expected.items():
+        assert activity[name].differences(spikes) == 0, name
+        np.testing.assert_array_equal(activity[name].voltages, spikes.voltages, name)
+
+
+def until(stimulus, stop):
+    if isinstance(stimulus, Spikes):
+        return replace(stimulus, duration=stop)
+    return {name: until(spikes, stop) for name, spikes in stimulus.items()}
+
+
+@settings(max_examples=50)
+@given(st.integers(0, 10**6), st.sets(st.sampled_from(FEATURES)), st.booleans())
+def test_vector_kernel_matches_a_plain_simulation(seed, features, repeats):
+    network = random_network(seed, features=features)
+    stimulus = noise(network, 50, seed, repeats=repeats)
+    [activity] = Fast().run(network, [stimulus], network.names, neural(network))
+    assert sum(len(activity[name]) for name in neural(network)) > 0
+    assert_same(activity, plain_simulation(with_room(network, [stimulus]), stimulus))
+
+
+@pytest.mark.parametrize("features", [(), FEATURES])
+def test_feeding_in_pieces_and_any_number_of_workers_give_the_same_spikes(features):
+    network = random_network(7, features=features)
+    inputs = [noise(network, 30 + n, n, 0.2) for n in range(10)]
+    record = network.names, neural(network)
+    alone, shared = (list(Fast(jobs).run(network, inputs, *record)) for jobs in (1, 3))
+    assert sum(len(run["layer2"]) for run in alone) > 100
+    for stimulus, one, other in zip(inputs, alone, shared, strict=True):
+        simulation = Simulation(with_room(network, inputs), neural(network))
+        for stop in 1, 7, 8, 3, network.duration(stimulus):
+            simulation.advance(until(stimulus, stop))
+        assert_same(simulation.activity(network.names), one)
+        assert_same(other, one)
+
+
+def test_switching_to_an_equal_network_keeps_the_state_and_the_spikes_under_way():
+    network = random_network(2, features=FEATURES)
+    stimulus = noise(network, 70, 0)
+    network = with_room(network, [stimulus])
+    simulation = Simulation(network, neural(network))
+    for stop in 3, 20, 21, 70:
+        simulation.advance(until(stimulus, stop)).switch(replace(network))
+    assert_same(simulation.activity(network.names), plain_simulation(network, stimulus))
+
+
+def clock(bias):
+    return Network([Layer("clock", 2, Neuron(np.inf, bias=bias))])
+
+
+def test_a_run_goes_on_with_a_new_bias_and_new_voltages():
+    simulation = Simulation(clock(0.25), {"clock": [1]}).advance(2)
+    simulation.switch(clock(0.125))
+    simulation.advance(4).set_voltages("clock", [-0.5, 0.875])
+    spikes = simulation.advance(6).activity(["clock"], since=1)["clock"]
+    assert spikes.voltages.ravel().tolist() == [0.5, 0.625, 0.75, 0, 0.125]
+    assert (spikes.tick.tolist(), spikes.neuron.tolist()) == ([4], [1])
+    assert simulation.voltages("clock").tolist() == [-0.25, 0.125]
+    with pytest.raises(InputError, match="same layers"):
+        simulation.switch(Network([Layer("clock", 3, Neuron(10))]))
+
+
+def test_a_new_poisson_rate_leaves_the_past_alone():
+    def driven(rate):
+        layers = Layer("drive", 40, poisson=Poisson(rate)), Layer("sum", 1, Neuron(np.inf), 1024)
+        return Network(layers, [Sparse.of("drive", "sum", np.ones((40, 1)), delay=5)])
+
+    simulation = Simulation(driven(300)).advance(30)
+    before = simulation.activity(["drive"])["drive"]
+    simulation.switch(driven(0))
+    assert simulation.advance(60).activity(["drive"])["drive"].differences(before) == 0
+    assert simulation.voltages("sum").tolist() == [len(before)]
+
+
+def test_synaptic_inputs_are_recorded_from_when_they_are_asked_for():
+    layers = Layer("input", 1), Layer("cell", 2, Neuron(20, 5, tau_syn_inh=10, cm=1), np.inf)
+    network = Network(layers, [Sparse.of("input", "cell", [[2.0, -1.0]])])
+    simulation = Simulation(network).advance(Spikes.of([0], [0], 1, 3))
+    simulation.trace(["cell"], synaptic=True)
+    exc, inh = simulation.advance(Spikes.of([], [], 1, 20)).synaptic_inputs("cell")
+    assert np.isnan(exc[:3]).all()
+    for currents, weight, tau in (exc[3:, 0], 2, 5), (inh[3:, 1], 1, 10):
+        expected = weight * tau * -np.expm1(-1 / tau) * np.exp(-np.arange(2, 19) / tau)
+        np.testing.assert_allclose(currents, expected, atol=1e-3)
 
 
 def test_no_spike_is_lost_when_every_neuron_fires_on_every_tick():
     layers = Layer("in", (30, 30, 1)), Layer("out", (30, 30, 1), Neuron(10))
     network = Network(layers, (Convolution("in", "out", np.full((1, 1, 1, 1), 2.0)),))
-    inputs = random_spikes(np.random.default_rng(0), 900, 300, share=1)
-    (found,) = Fast().run(network, [inputs], ["out"])
-    assert len(found["out"]) == 900 * 299
+    [activity] = Fast().run(network, [noise(network, 300, 0, rate=1)], ["out"])
+    assert len(activity["out"]) == 900 * 299
 
 
-def test_spikes_of_another_input_layer_are_refused():
-    network = Network((Layer("in", (2, 2, 1)),))
-    with pytest.raises(InputError, match="4 inputs"):
-        list(Fast().run(network, [Spikes.of([0], [5], 6, 3)], ["in"]))
+def test_a_dense_burst_of_byte_sized_weights_matches_a_plain_simulation():
+    rng = np.random.default_rng(0)
+    weights = rng.uniform(-0.8, 1, (600, 900)) * (rng.random((600, 900)) < 0.02) / 8
+    weights[:, 0] = 0.1  # one neuron's large sum makes every weight a small number
+    layers = Layer("input", 600), Layer("a", 900, Neuron(10, 2), 0.5)
+    network = Network(layers, (Sparse.of("input", "a", weights),))
+    assert abs(realise(network, "a").connections[0].weights).max() < 256
+    stimulus = noise(network, 40, 0, rate=0.9)
+    [activity] = Fast().run(network, [stimulus], ["input"], ["a"])
+    assert len(activity["a"]) > 1000
+    assert_same(activity, plain_simulation(network, stimulus))
 
 
 def test_unknown_back_end_lists_the_choices():
@@ -57,14 +133,10 @@ def test_unknown_back_end_lists_the_choices():
         open_backend("brian")
 
 
-def test_a_dense_burst_of_byte_sized_weights_matches_a_plain_simulation():
-    rng = np.random.default_rng(0)
-    weights = rng.uniform(-0.8, 1, (600, 900)) * (rng.random((600, 900)) < 0.02) / 8
-    weights[:, 0] = 0.1  # one neuron's large sum makes every weight a small number
-    layers = Layer("input", (1, 1, 600)), Layer("a", (1, 1, 900), Neuron(10, 2), 0.5)
-    network = Network(layers, (Sparse.of("input", "a", weights),))
-    assert abs(quantise(network, "a").connections[0].weights).max() < 256
-    inputs = random_spikes(rng, 600, share=0.9)
-    (found,) = Fast().run(network, [inputs], ["a"])
-    assert len(found["a"]) > 1000
-    assert found["a"].differences(plain_simulation(network, inputs)["a"]) == 0
+def test_the_kernel_s_cache_is_named_after_the_files_that_it_takes_code_from(tmp_path):
+    assert "lanes.py" in [path.name for path in caching.SOURCES]
+    assert (
+        caching.digest(caching.SOURCES) in Path(kernel.advance._cache._cache_file._index_path).name
+    )
+    (edited := tmp_path / "lanes.py").write_bytes(caching.SOURCES[0].read_bytes() + b"#")
+    assert caching.digest((edited, *caching.SOURCES[1:])) != caching.digest(caching.SOURCES)

@@ -3,7 +3,8 @@ import subprocess
 import sys
 
 import pytest
-from random_networks import CELLS, convolutional, noise, random_network, random_plan
+from networks import CELLS, noise, random_network
+from plans import convolutional, random_plan
 
 from spinnhmax.backends import nest
 from spinnhmax.backends.fast import Fast

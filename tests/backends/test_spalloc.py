@@ -2,7 +2,7 @@ import tempfile
 from dataclasses import replace
 
 import pytest
-from random_networks import noise, random_network
+from networks import noise, random_network
 from spalloc_server import COOKIE, PASSWORD, USER, spalloc_server
 
 from spinnhmax.backends.fast import Fast

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from random_networks import grids, noise, random_network
+from networks import noise, random_network
+from plans import grids
 
 from spinnhmax.backends import spinnaker
 from spinnhmax.backends.fast import Fast

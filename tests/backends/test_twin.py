@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-import voltages
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
-from random_networks import convolutional, menagerie, noise, random_network, random_plan
+from networks import menagerie, noise, random_network
+from plans import convolutional, random_plan
 
 from spinnhmax.backends.fast import Fast
 from spinnhmax.lowering.lower import flat_plan
@@ -26,11 +26,11 @@ def assert_twins(backend, network, least=20):
 
 def test_voltages_match_to_the_last_bit(on_board):
     network = menagerie(0, 36)
-    spikes = noise(network, 80, 1, rate=0.15)
-    found = voltages.on_board(on_board(plan=flat_plan(network)), network, spikes)
-    for name, expected in voltages.on_fast(network, spikes).items():
-        assert len(np.unique(expected)) > 10
-        np.testing.assert_array_equal(found[name], expected, name)
+    arguments = network, [noise(network, 80, 1, rate=0.15)], [], network.names[1:]
+    [activity] = on_board(plan=flat_plan(network)).run(*arguments)
+    for name, expected in next(Fast().run(*arguments)).items():
+        assert len(np.unique(expected.voltages)) > 10
+        np.testing.assert_array_equal(activity[name].voltages, expected.voltages, name)
 
 
 @settings(max_examples=3, phases=[Phase.explicit, Phase.generate])

@@ -4,7 +4,8 @@ import sys
 
 import numpy as np
 import pytest
-from random_networks import random_network, random_plan
+from networks import random_network
+from plans import random_plan
 
 from spinnhmax.backends.spinnaker.virtual import Refusal, place
 from spinnhmax.mapping.boards import load_board
@@ -12,7 +13,8 @@ from spinnhmax.mapping.plan import Part, Plan
 from spinnhmax.network import Layer, Network
 
 UNGUARDED_SCRIPT = """
-from random_networks import random_network, random_plan
+from networks import random_network
+from plans import random_plan
 from spinnhmax.backends.spinnaker.virtual import place
 from spinnhmax.mapping.boards import load_board
 

@@ -1,7 +1,7 @@
 from importlib.util import find_spec
 
 import pytest
-from random_networks import CELLS, noise, random_network
+from networks import CELLS, noise, random_network
 
 from spinnhmax.backends.fast import Simulation
 from spinnhmax.bench import ordinary

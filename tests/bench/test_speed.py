@@ -4,7 +4,7 @@ import os
 from importlib.util import find_spec
 
 import pytest
-from random_networks import noise, random_network
+from networks import noise, random_network
 
 from spinnhmax.backends.fast import Fast
 from spinnhmax.bench import peers

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from random_networks import convolutional, grids, random_network, random_plan
+from networks import random_network
+from plans import convolutional, grids, random_plan
 
 from spinnhmax.errors import InputError
 from spinnhmax.lowering.lower import flat_plan, lower

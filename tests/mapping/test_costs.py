@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from random_networks import noise, random_network
+from networks import noise, random_network
 
 from spinnhmax.backends.fast import Simulation
 from spinnhmax.bench.trials import Case, try_cases

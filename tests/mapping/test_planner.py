@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from random_networks import noise, random_network
+from networks import noise, random_network
 
 from spinnhmax.backends.fast import Simulation
 from spinnhmax.errors import FitError, InputError

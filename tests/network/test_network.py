@@ -26,13 +26,16 @@ def test_windows_correlate_as_scipy_does(kind):
 
 @given(st.integers(0, 10**6))
 def test_rounded_weights_are_close_and_no_sum_of_them_saturates(seed):
-    network = random_network(np.random.default_rng(seed))
-    synapses = quantise(network, "b")
-    step = synapses.step / board_units(network["b"].neuron)
-    for rounded, link in zip(synapses.connections, network.incoming("b"), strict=True):
+    network = random_network(seed)
+    synapses = quantise(network, "layer2")
+    step = synapses.step / board_units(network["layer2"].neuron)
+    for rounded, link in zip(synapses.connections, network.incoming("layer2"), strict=True):
         assert abs(rounded.weights * step - link.weights).max(initial=0) <= step / 2 + 1e-9
     dense = np.concatenate([network.matrix(k).toarray() for k in synapses.connections]).astype(int)
-    assert max(np.maximum(sign * dense, 0).sum(0).max() for sign in (1, -1)) < 2**15
+    assert (
+        synapses.may_saturate
+        or max(np.maximum(sign * dense, 0).sum(0).max() for sign in (1, -1)) < 2**15
+    )
 
 
 @given(st.floats(1, 1000))

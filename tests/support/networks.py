@@ -1,71 +1,291 @@
-"""Small random networks, and a plain simulator of them to check `fast` against."""
+"""Small random networks that keep firing, with any of a Network's features, and their inputs."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from spinnhmax.network import Convolution, Layer, Local, Network, Neuron, Sparse, Spikes
-from spinnhmax.network.fixed_point import Constants, fixed, quantise
+from spinnhmax.network import Convolution, Layer, Local, Network, Neuron, Poisson, Sparse, Spikes
+
+CELLS = ("IF_curr_delta", "IF_curr_exp", "IF_cond_exp")
+ROUTES = ("no_leak", "floor", "subtract")
+"""Each of these features adds layers of its own."""
+FEATURES = (
+    *ROUTES,
+    "inputs",  # two more inputs, of other ranks
+    "poisson",
+    "bias",
+    "v_init",
+    "per_neuron",  # every parameter
+    "tau_syn_inh",
+    "delays",  # one for each synapse
+    "tick",  # of 0.1 ms
+    "windows",  # oblong strides and padding, groups, dilation
+    "pynn",  # cells with a capacitance, and weights in nA or uS
+    "large",  # voltages beyond s16.15
+)
+"""For repeated input spikes, see `noise`."""
 
 
-def random_spikes(rng, size, duration=40, share=0.15):
-    return Spikes.of(*np.nonzero(rng.random((duration, size)) < share), size, duration)
+def noise(network, duration, seed, rate=0.08, repeats=False):
+    """A stimulus for a network. With `repeats`, an input fires up to three times on a tick."""
+    rng, given = np.random.default_rng(seed), {}
+    for layer in network.inputs:
+        if layer.poisson is None:
+            ticks, neurons = (rng.random((duration, layer.size)) < rate / (1 + repeats)).nonzero()
+            times = rng.integers(1, 4, len(ticks)) if repeats else 1
+            ticks, neurons = ticks.repeat(times), neurons.repeat(times)
+            given[layer.name] = Spikes.of(ticks, neurons, layer.size, duration, repeats=True)
+    return given[network.input.name] if list(given) == network.names[:1] else given or duration
 
 
-def random_link(rng, pre, post, scale):
-    delay, kind = int(rng.integers(1, 6)), rng.integers(3)
-    if kind == 2:
-        weights = rng.normal(0.3 * scale, scale, (pre.size, post.size))
-        return Sparse.of(pre.name, post.name, weights * (rng.random(weights.shape) < 0.1), delay)
-    stride = int(rng.integers(1, 4))
-    reach = (np.array(post.shape[:2]) - 1) * stride
-    window = np.maximum(rng.integers(1, 6, 2), pre.shape[:2] - reach)
-    spare = reach + window - pre.shape[:2]
-    padding = np.stack([spare // 2, spare - spare // 2], 1)
-    shape = (*post.shape[: 2 * kind], *window, pre.shape[2], post.shape[2])
-    weights = rng.normal(0.3 * scale, scale, shape) * (rng.random(shape) < 0.7)
-    return (Convolution, Local)[kind](pre.name, post.name, weights, stride, padding, delay)
+def random_neuron(rng, cell):
+    rest = float(rng.choice([0, -65, 0.3]))
+    return Neuron(
+        tau_m=rng.uniform(3, 40),
+        tau_syn=0 if cell == "IF_curr_delta" else rng.uniform(0.5, 8),
+        tau_refrac=int(rng.choice([0, 1, 4])),
+        v_rest=rest,
+        v_reset=rest - rng.uniform(0, 0.3),
+        e_rev=(rest + 9.3, rest - 4.1) if cell == "IF_cond_exp" else None,
+    )
 
 
-def random_network(rng):
-    """Three layers of current-based neurons, with every kind of connection and some recurrence."""
-    layers, links = [], []
-    for name in "input", "a", "b":
-        shape = (*rng.integers(1, 9, 2).tolist(), int(rng.choice([1, 2, 3, 11])))
-        neuron = Neuron(
-            tau_m=float(rng.uniform(3, 60)),
-            tau_syn=float(rng.choice([0, 1.5, 5])),
-            tau_refrac=int(rng.integers(3)),
-            v_reset=float(rng.uniform(-0.5, 0.2)),
+def random_network(
+    seed, cells=CELLS, delays=(1, 1, 2, 4, 17, 40), loop_delays=(1, 2, 5), features=()
+):
+    """One layer a cell type, with every kind of connection, inhibition and recurrence."""
+    assert set(features) <= set(FEATURES)
+    rng = np.random.default_rng(seed)
+    network = Network((Layer("input", (*map(int, rng.integers(6, 10, 2)), 2)),))
+    kinds = np.resize(rng.permutation(3), len(cells))
+    routes = [route for route in (*ROUTES, "no_leak", "subtract") if route in features]
+    wanted = [*rng.permutation(cells), *routes]
+    for number, (cell, kind) in enumerate(zip(wanted, np.resize(kinds, len(wanted)), strict=True)):
+        pre = network.layers[-1] if number < len(cells) else network.input
+        neuron = (
+            _routed(rng, cell, cell in wanted[:number])
+            if cell in ROUTES
+            else random_neuron(rng, cell)
         )
-        layers.append(
-            Layer(
-                name, shape, neuron if layers else None, rng.uniform(0.5, 1.5, shape), peak=np.inf
+        network = _add_layer(rng, network, pre, neuron, kind, delays, loop_delays, features)
+    for feature, add in _ADDITIONS.items():
+        if feature in features:
+            network = add(rng, network)
+    return network
+
+
+def _routed(rng, route, second):
+    """No leak comes with instant synapses and then others; subtraction with a leak, then none."""
+    neuron = random_neuron(rng, "IF_curr_exp" if second and route == "no_leak" else "IF_curr_delta")
+    if route == "subtract":
+        tau_m = np.inf if second else neuron.tau_m
+        return replace(neuron, tau_m=tau_m, tau_refrac=0, subtract=True)
+    return replace(neuron, tau_m=np.inf, floor=route == "floor")
+
+
+def _gain(neuron):
+    """The weight that moves a voltage by about 1 mV."""
+    return np.mean(neuron.tau_m / neuron.tau_syn) / 9 if neuron.e_rev else 1
+
+
+def _weights(rng, neuron, shape, fan_in):
+    return rng.normal(0.7, 1.2, shape) * _gain(neuron) * 2 / max(fan_in, 2)
+
+
+def _sparse(rng, pre, name, size, neuron, delay):
+    chosen = rng.random((pre.size, size)) < 6 / pre.size
+    return Sparse.of(pre.name, name, _weights(rng, neuron, chosen.shape, 12) * chosen, int(delay))
+
+
+def _add_layer(rng, network, pre, neuron, kind, delays, loop_delays, features):
+    name = f"layer{len(network.neural)}"
+    window = np.minimum(rng.integers(1, 5, 2), pre.shape[:2])
+    geometry = {"stride": int(rng.integers(1, 3)), "padding": int(rng.integers(0, 3))}
+    inputs, outputs = pre.shape[2], int(rng.integers(1, 4))
+    if "windows" in features:
+        dilation = np.where(2 * window - 1 <= pre.shape[:2], rng.integers(1, 3, 2), 1)
+        geometry = {"stride": rng.permutation([1, 2]), "padding": rng.integers(0, 3, (2, 2))}
+        geometry |= {"dilation": dilation, "groups": 2}
+        inputs, outputs = inputs // 2, 2 * int(rng.integers(1, 3))
+    taps = (*window, inputs, outputs)
+    shape = Convolution(pre.name, name, np.ones(taps), **geometry).target_shape(pre.shape)
+    size, fan_in, delay = int(np.prod(shape)), np.prod(taps[:3]), int(rng.choice(delays))
+    shared = _weights(rng, neuron, taps, fan_in)
+    own = _weights(rng, neuron, (*shape[:2], *taps), fan_in)
+    links = [
+        Convolution(pre.name, name, shared, delay=delay, **geometry),
+        Local(pre.name, name, own, delay=delay, **geometry),
+        _sparse(rng, pre, name, size, neuron, delay),
+    ][kind : kind + 1]
+    links.append(_sparse(rng, network.input, name, size, neuron, rng.choice(delays)))
+    if loop_delays:
+        links.append(_sparse(rng, Layer(name, shape), name, size, neuron, rng.choice(loop_delays)))
+    thresholds = neuron.v_rest + rng.uniform(0.5, 1.2, shape if rng.random() < 0.6 else ())
+    return network.add(Layer(name, shape, neuron, thresholds), *links)
+
+
+def _feed(rng, network, *sources):
+    for source in sources:
+        links = (
+            _sparse(rng, source, layer.name, layer.size, layer.neuron, rng.integers(1, 4))
+            for layer in network.neural
+        )
+        network = network.add(source, *links)
+    return network
+
+
+def _add_inputs(rng, network):
+    return _feed(rng, network, Layer("line", 13), Layer("volume", (2, 3, 2, 2)))
+
+
+def _add_poisson(rng, network):
+    """Sources with a rate and a window each, and a busy one for each neuron of the first layer."""
+    start = rng.integers(0, 10, 20)
+    uneven = Poisson(rng.uniform(0, 200, 20), int(rng.integers(99)), start, start + 35)
+    first = network.neural[0]
+    busy = Layer("busy", first.size, poisson=Poisson(1500, seed=100))
+    weights = np.diag(_weights(rng, first.neuron, first.size, 60))
+    network = _feed(rng, network, Layer("uneven", 20, poisson=uneven))
+    return network.add(busy, Sparse.of("busy", first.name, weights, delay=2))
+
+
+def _changing_neurons(changes):
+    """A feature from a function that gives new parameters for a layer's neuron."""
+
+    def add(rng, network):
+        return network.with_layers(
+            *(
+                replace(layer, neuron=replace(layer.neuron, **changes(rng, layer.neuron, layer)))
+                for layer in network.neural
             )
         )
-        if len(layers) > 1:
-            links += [random_link(rng, pre, layers[-1], 0.5) for pre in layers]
-    return Network(tuple(layers), tuple(links))
+
+    return add
 
 
-def plain_simulation(network, inputs):
-    """The firmware's update for current-based cells, with dense matrices and no vector code."""
-    fired = {layer.name: np.zeros((inputs.duration, layer.size), int) for layer in network.layers}
-    fired["input"][inputs.tick, inputs.neuron] = 1
-    for layer in network.layers[1:]:
-        synapses, constants = quantise(network, layer.name), Constants.of(layer.neuron)
-        dense = [(k, network.matrix(k).toarray().astype(int)) for k in synapses.connections]
-        v, wait, currents = np.zeros(layer.size, int), 0, np.zeros((2, layer.size), int)
-        for tick in range(inputs.duration):
-            sums = np.zeros((2, layer.size), int)
-            for link, weights in dense:
-                if tick >= link.delay:
-                    active = weights[fired[link.pre][tick - link.delay] > 0]
-                    sums += [np.maximum(active, 0).sum(0), np.maximum(-active, 0).sum(0)]
-            sums <<= synapses.shift
-            currents += sums * constants.intake >> 32 if layer.neuron.tau_syn else sums
-            goal = currents[0] - currents[1]
-            v = np.where(wait > 0, v, goal - ((goal - v) * constants.leak >> 15))
-            fired[layer.name][tick] = spikes = v >= fixed(layer.thresholds)
-            v = np.where(spikes, fixed(layer.neuron.v_reset), v)
-            wait = np.where(spikes, layer.neuron.tau_refrac, wait - 1)
-            currents = currents * constants.decay >> 32
-    return {name: Spikes.of(*np.nonzero(f), *f.shape[::-1]) for name, f in fired.items()}
+def _own_parameters(rng, neuron, layer):
+    def varied(value):
+        shape = layer.shape[2 * rng.integers(2) :]  # for each neuron, or for each channel
+        return value * rng.uniform(1, 1.6, shape)
+
+    def lowered(value):
+        return value - rng.uniform(0, 0.1, layer.size)
+
+    return {
+        "tau_m": varied(neuron.tau_m),
+        "tau_syn": varied(neuron.tau_syn),
+        "tau_refrac": varied(neuron.tau_refrac),
+        "v_rest": lowered(neuron.v_rest),
+        "v_reset": lowered(neuron.v_reset),
+        "e_rev": neuron.e_rev and tuple(map(lowered, neuron.e_rev)),
+    }
+
+
+def _inhibitory_time(rng, neuron, layer):
+    return {} if neuron.instant else {"tau_syn_inh": neuron.tau_syn * rng.uniform(1.3, 3)}
+
+
+def _bias(rng, neuron, layer):
+    return {"bias": rng.normal(0.02, 0.03, layer.shape[rng.integers(4) :])}
+
+
+def _initial_voltage(rng, neuron, layer):
+    return {"v_init": layer.each(neuron.v_rest) + rng.uniform(-0.5, 1.5, layer.size)}
+
+
+def _add_delays(rng, network):
+    def spread(link):
+        if not isinstance(link, Sparse):
+            return link
+        return replace(link, delay=link.delay + rng.integers(0, 9, len(link.weights)))
+
+    return replace(network, connections=[spread(link) for link in network.connections])
+
+
+def _rescaled(network, layer, gain, threshold=None, **parameters):
+    """The network with a layer's weights times `gain`, and with other parameters."""
+    neuron = replace(layer.neuron, **parameters)
+    layer = replace(
+        layer, neuron=neuron, threshold=layer.threshold if threshold is None else threshold
+    )
+    links = [
+        replace(link, weights=link.weights * gain) if link.post == layer.name else link
+        for link in network.connections
+    ]
+    return replace(network.with_layers(layer), connections=links)
+
+
+def _shorten_tick(rng, network):
+    """The same network, ten times as fast."""
+    for layer in network.neural:
+        names = "tau_m", "tau_syn", "tau_syn_inh", "tau_refrac"
+        times = {name: getattr(layer.neuron, name) for name in names}
+        shorter = {name: time / 10 for name, time in times.items() if time is not None}
+        network = _rescaled(network, layer, 1, **shorter)
+    faster = [
+        replace(layer, poisson=replace(layer.poisson, rate=10 * layer.poisson.rate))
+        for layer in network.inputs
+        if layer.poisson
+    ]
+    return replace(network.with_layers(*faster), tick_ms=0.1)
+
+
+def _use_pynn_cells(rng, network):
+    for layer in network.neural:
+        neuron, cm = layer.neuron, rng.uniform(0.2, 2)
+        if neuron.leaks and not neuron.subtract:
+            lasting = np.mean(neuron.tau_m if neuron.e_rev else neuron.tau_syn) or 1
+            bias = neuron.bias * cm / network.tick_ms
+            network = _rescaled(network, layer, cm / lasting, cm=cm, bias=bias)
+    return network
+
+
+def _enlarge(rng, network):
+    for layer in network.neural:
+        neuron, gain = layer.neuron, 10 ** rng.uniform(5, 7)
+        if neuron.e_rev is None and neuron.cm is None:
+            voltages = {
+                name: getattr(neuron, name) * gain for name in ("v_rest", "v_reset", "bias")
+            }
+            start = neuron.initial_voltage * gain
+            network = _rescaled(
+                network, layer, gain, layer.threshold * gain, v_init=start, **voltages
+            )
+    return network
+
+
+_ADDITIONS = {
+    "inputs": _add_inputs,
+    "poisson": _add_poisson,
+    "per_neuron": _changing_neurons(_own_parameters),
+    "tau_syn_inh": _changing_neurons(_inhibitory_time),
+    "bias": _changing_neurons(_bias),
+    "v_init": _changing_neurons(_initial_voltage),
+    "delays": _add_delays,
+    "tick": _shorten_tick,
+    "pynn": _use_pynn_cells,
+    "large": _enlarge,
+}
+
+
+def menagerie(seed, count):
+    """Many tiny layers side by side, with parameters from the whole of their ranges."""
+    rng = np.random.default_rng(seed)
+    network = Network((Layer("input", (1, 12, 1)),))
+    for number in range(count):
+        cell, rest, span = CELLS[number % 3], rng.uniform(-70, 5), 10 ** rng.uniform(-0.5, 1.3)
+        tau_m = rng.choice([1, 20, 1000, *10 ** rng.uniform(0, 3, 6)])
+        tau_syn = rng.choice([0.5, 1, 2, 1000, *0.5 * 2000 ** rng.random(8)])
+        neuron = Neuron(
+            tau_m,
+            0 if cell == "IF_curr_delta" else tau_syn,
+            int(rng.integers(0, 4)),
+            rest,
+            rest + span * rng.uniform(-0.5, 0.5),
+            (rest + 5 * span, rest - 2 * span) if cell == "IF_cond_exp" else None,
+        )
+        gain = min(tau_m / tau_syn, 100) / 20 if neuron.e_rev else span / 5
+        name, weights = f"layer{number}", rng.normal(0.5, 1, (12, 6)) * gain
+        layer = Layer(name, (1, 6, 1), neuron, rest + span)
+        network = network.add(layer, Sparse.of("input", name, weights))
+    return network

@@ -20,15 +20,16 @@ SOURCES = (
 
 
 @cache
-def _digest() -> str:
-    return hashlib.sha256(b"".join(path.read_bytes() for path in SOURCES)).hexdigest()[:12]
+def digest(paths: tuple[Path, ...]) -> str:
+    """A short name for the contents of some files."""
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]
 
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """`njit(cache=True, nogil=True)`, for a function that uses anything from `SOURCES`."""
 
     def compile_function(function: Callable[..., Any]) -> Any:
-        function.__qualname__ += f"_{_digest()}"  # which names the cache's files
+        function.__qualname__ += f"_{digest(SOURCES)}"  # which names the cache's files
         return njit(cache=True, nogil=True, **options)(function)
 
     return compile_function

@@ -190,7 +190,8 @@ def append(typing: Any, array: Any, count: Any, mask: Any, first: Any) -> Any:
 def add_into(typing: Any, sums: Any, to: Any, values: Any, at: Any, count: Any) -> Any:
     """sums[to : to + count] += values[at : at + count], for a count of up to RUN_WIDTH.
 
-    `sums` is int16 and saturates; `values` is int16 or uint8. Both must go on for RUN_WIDTH elements.
+    `sums` is int16 and saturates. `values` is int16 or uint8. Both must go on for RUN_WIDTH
+    elements.
     """
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -112,7 +112,7 @@ class Simulation:
         """
         if _outline(network) != _outline(self.network):
             raise InputError(
-                "a simulation can switch only to a network with the same layers, cell types and tick"
+                "a run can switch only to a network with the same layers, cell types and tick"
             )
         self._load(network, self._needs._replace(altered=True))
         if self._compiled.sources:
