@@ -50,9 +50,9 @@ def density_figure(rows: Sequence[Row]) -> Figure:
         axes.set_axis_off()
     panels[0].set_ylim(-400, None)
     figure.supxlabel("spikes a second from each input neuron; 0 neurons means late or lost spikes")
-    figure.supylabel("neurons a chip (emulated)")
-    handles = panels[0].get_legend_handles_labels()
+    figure.supylabel("neurons a chip (emulated; the same usable cores for both)")
+    handles, labels = panels[0].get_legend_handles_labels()
     figure.legend(
-        *handles, loc="outside upper center", ncols=4 if columns > 3 else 2, frameon=False
+        handles, labels, loc="outside upper center", ncols=4 if columns > 3 else 2, frameon=False
     )
     return figure

@@ -1,7 +1,7 @@
 """Any network as an ordinary PyNN script, which is what the benchmarks compare spinnhmax with.
 
 It has one population a layer and a list for each connection and receptor, and leaves every setting
-at its default. The functions that start a simulator run in a sandbox.
+at its default, unless it is given the neurons a core. The functions that start a simulator run in a sandbox.
 """
 
 import time
@@ -14,13 +14,20 @@ import numpy as np
 from spinnhmax.backends.spinnaker import toolchain
 from spinnhmax.backends.spinnaker.faults import Fault, count_faults
 from spinnhmax.lowering.runtime import player
+from spinnhmax.lowering.runtime.internals import simulator
 from spinnhmax.lowering.runtime.internals.provenance import read_counters
 from spinnhmax.mapping.boards import Board
 from spinnhmax.network import Layer, Network, Spikes
 from spinnhmax.network.fixed_point import board_units, resistance
 
 
-def build(sim: Any, network: Network, inputs: Mapping[str, Spikes]) -> dict[str, Any]:
+_TUNED_BUFFER = 2048
+"""The queue of incoming spikes that goes with fewer neurons a core, eight times the default."""
+
+
+def build(
+    sim: Any, network: Network, inputs: Mapping[str, Spikes], per_core: int | None = None
+) -> dict[str, Any]:
     """Populations by layer, with spikes recorded. The layers in `inputs` are spike sources."""
     populations = {}
     for layer in network.layers:
@@ -31,16 +38,23 @@ def build(sim: Any, network: Network, inputs: Mapping[str, Spikes]) -> dict[str,
             cell = sim.SpikeSourceArray(spike_times=[train.tolist() for train in trains])
             populations[layer.name] = sim.Population(layer.size, cell, label=layer.name)
         else:
-            populations[layer.name] = _population(sim, layer)
+            populations[layer.name] = _population(sim, layer, per_core)
     for link in network.connections:
         neuron: Any = network[link.post].neuron
-        found = network.matrix(link).tocoo()
+        synapses = network.matrix(link).tocoo()
         # On NEST, an instant synapse's weight is in mV and current-based inhibition is negative.
         on_nest = player.is_nest(sim)
         scale = 1 if on_nest and not neuron.tau_syn else board_units(neuron)
-        weights = found.data * scale if on_nest and not neuron.e_rev else abs(found.data) * scale
-        rows = np.column_stack([found.row, found.col, weights, np.full(found.nnz, link.delay)])
-        for receptor, chosen in ("excitatory", found.data > 0), ("inhibitory", found.data < 0):
+        weights = (
+            synapses.data * scale if on_nest and not neuron.e_rev else abs(synapses.data) * scale
+        )
+        rows = np.column_stack(
+            [synapses.row, synapses.col, weights, np.full(synapses.nnz, link.delay)]
+        )
+        for receptor, chosen in (
+            ("excitatory", synapses.data > 0),
+            ("inhibitory", synapses.data < 0),
+        ):
             if chosen.any():
                 pre, post = populations[link.pre], populations[link.post]
                 connector = sim.FromListConnector(rows[chosen])
@@ -48,7 +62,7 @@ def build(sim: Any, network: Network, inputs: Mapping[str, Spikes]) -> dict[str,
     return populations
 
 
-def _population(sim: Any, layer: Layer) -> Any:
+def _population(sim: Any, layer: Layer, per_core: int | None) -> Any:
     neuron: Any = layer.neuron
     values = {
         "tau_m": neuron.tau_m,
@@ -63,8 +77,10 @@ def _population(sim: Any, layer: Layer) -> Any:
     if neuron.e_rev:
         values |= {"e_rev_E": neuron.e_rev[0], "e_rev_I": neuron.e_rev[1]}
     cell = getattr(sim, neuron.cell)(**values)
+    tuning = {"neurons_per_core": per_core, "incoming_spike_buffer_size": _TUNED_BUFFER}
+    settings = {"additional_parameters": tuning} if per_core else {}
     population = sim.Population(
-        layer.size, cell, initial_values={"v": neuron.v_rest}, label=layer.name
+        layer.size, cell, initial_values={"v": neuron.v_rest}, label=layer.name, **settings
     )
     population.record("spikes")
     return population
@@ -81,20 +97,20 @@ def on_nest(network: Network, inputs: Spikes) -> tuple[float, int]:
     return seconds, sum(sum(populations[n].get_spike_counts().values()) for n in network.names[1:])
 
 
-def _cores(network: Network, inputs: Mapping[str, Spikes]) -> tuple[toolchain.Core, ...]:
+def _cores(network: Network) -> tuple[toolchain.Core, ...]:
     return toolchain.placed_cores({name: name for name in network.names})
 
 
 def on_virtual_board(network: Network, board: Board) -> tuple[toolchain.Core, ...]:
-    """The cores that the script takes."""
-    size = {"width": str(board.width), "height": str(board.height)}
-    machine = {"version": str(board.version), "virtual_board": "True"} | size
-    sim = toolchain.start({"Machine": machine})
+    """The cores that the script takes, by the steps and settings of `map`: no data is generated."""
+    sim = toolchain.start(
+        toolchain.settings(board, virtual_board=True, width=board.width, height=board.height)
+    )
     inputs = {network.input.name: Spikes.of([0], [0], network.input.size, 1)}
     build(sim, network, inputs)
     with toolchain.fitting(board):
-        sim.run(10)
-    return _cores(network, inputs)
+        simulator.map_only()
+    return _cores(network)
 
 
 def on_board(
@@ -103,17 +119,18 @@ def on_board(
     board: Board,
     machine: Mapping[str, str],
     runs: Sequence[int],
+    per_core: int | None = None,
 ) -> tuple[tuple[toolchain.Core, ...], list[list[Fault]]]:
     """The cores, and the faults so far after each of some consecutive runs of that many ticks.
 
     The board is configured as for our own runs, so that its counters are read.
     """
     sim = toolchain.start(toolchain.settings(board, **machine))
-    build(sim, network, inputs)
+    build(sim, network, inputs, per_core)
     faults = []
     for ticks in runs:
         with toolchain.fitting(board):
             sim.run(ticks)
-        owners = {core.place: core.layer for core in _cores(network, inputs)}
+        owners = {core.place: core.layer for core in _cores(network)}
         faults.append(count_faults(read_counters(), owners, board.monitors))
-    return _cores(network, inputs), faults
+    return _cores(network), faults

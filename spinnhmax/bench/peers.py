@@ -28,18 +28,18 @@ def brian2(network: Network, inputs: Spikes, path: str) -> tuple[float, int]:
     objects = [*groups.values()]
     for link in network.connections:
         neuron: Any = network[link.post].neuron
-        found = network.matrix(link).tocoo()
+        listed = network.matrix(link).tocoo()
         if neuron.e_rev:
-            kinds = [("ge += w", found.data > 0, 1.0), ("gi += w", found.data < 0, -1.0)]
+            kinds = [("ge += w", listed.data > 0, 1.0), ("gi += w", listed.data < 0, -1.0)]
         else:
             action = "drive += w" if neuron.tau_syn else "v += w"
-            kinds = [(action, found.data != 0, 1 / (neuron.tau_syn or 1))]
+            kinds = [(action, listed.data != 0, 1 / (neuron.tau_syn or 1))]
         for action, chosen, scale in kinds:
             if chosen.any():
                 ends, delay = (groups[link.pre], groups[link.post]), (link.delay - 1) * b.ms
                 synapses = b.Synapses(*ends, "w : 1 (constant)", on_pre=action, delay=delay)
-                synapses.connect(i=found.row[chosen], j=found.col[chosen])
-                synapses.w = scale * found.data[chosen]
+                synapses.connect(i=listed.row[chosen], j=listed.col[chosen])
+                synapses.w = scale * listed.data[chosen]
                 objects.append(synapses)
     monitors = [b.SpikeMonitor(groups[name]) for name in network.names[1:]]
     b.Network(*objects, *monitors).run(inputs.duration * b.ms)
@@ -95,16 +95,16 @@ def native_nest(network: Network, inputs: Spikes) -> tuple[float, int]:
         nest.Connect(nodes[name], recorder)
     for link in network.connections:
         neuron: Any = network[link.post].neuron
-        found = network.matrix(link).tocoo()
+        listed = network.matrix(link).tocoo()
         # With a capacitance of tau_m, the leak conductance is 1.
         scale = neuron.tau_m / neuron.tau_syn if neuron.cell == "IF_curr_exp" else 1.0
-        ends = ((link.pre, found.row), (link.post, found.col))
+        ends = ((link.pre, listed.row), (link.post, listed.col))
         nest.Connect(
             *(nodes[name][0].global_id + at.astype(np.int64) for name, at in ends),
             "one_to_one",
             {
-                "weight": scale * found.data.astype(float),
-                "delay": np.full(found.nnz, 1.0 * link.delay),
+                "weight": scale * listed.data.astype(float),
+                "delay": np.full(listed.nnz, 1.0 * link.delay),
             },
         )
     nest.Prepare()

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from spinnhmax.backends.fast import Simulation
-from spinnhmax.backends.spinnaker import SpiNNaker, toolchain
-from spinnhmax.backends.spinnaker.connection import connected
+from spinnhmax.backends.spinnaker import toolchain
 from spinnhmax.backends.spinnaker.faults import Fault
+from spinnhmax.backends.spinnaker.trial import trial
 from spinnhmax.errors import CrashError
-from spinnhmax.lowering.lower import lower
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.mapping.plan import Plan
-from spinnhmax.network import Network, Neuron, Spikes
+from spinnhmax.network import Network, Stimulus
 
 _CORES_AT_ONCE = 300
 """Each emulated core takes some megabytes."""
@@ -20,9 +19,11 @@ _CORES_AT_ONCE = 300
 
 @dataclass(frozen=True, eq=False)
 class Case:
+    """A network, how it is laid out, and what it is given."""
+
     network: Network
     plan: Plan
-    spikes: Spikes
+    stimulus: Stimulus
 
 
 @dataclass(frozen=True)
@@ -36,26 +37,22 @@ class Outcome:
 
     @property
     def on_time(self) -> bool:
-        # A synapse core works up to the end of every tick by design, so only its counters tell.
-        overran = any(s.overrun_ticks for c, s in self.statistics.items() if c.role != "synapses")
+        """Whether no core overran a tick, and no spike was late, lost or changed."""
+        overran = any(core.overrun_ticks for core in self.statistics.values())
         return self.boots and not (self.faults or self.differences or overran)
 
 
 def joined(networks: Sequence[Network]) -> Network:
-    """One network with every input first, and layers called "number/name".
-
-    A network has one input, so the others get a neuron. It is never used: the host plays them.
-    """
-    inputs, layers, links = [], [], []
+    """One network, with layers called "number/name". All must have the same tick."""
+    [tick_ms] = {network.tick_ms for network in networks}
+    layers, links = [], []
     for number, network in enumerate(networks):
-        first, *rest = (replace(one, name=f"{number}/{one.name}") for one in network.layers)
-        inputs.append(replace(first, neuron=Neuron(1) if number else None, threshold=1.0))
-        layers += rest
+        layers += [replace(layer, name=f"{number}/{layer.name}") for layer in network.layers]
         links += [
             replace(link, pre=f"{number}/{link.pre}", post=f"{number}/{link.post}")
             for link in network.connections
         ]
-    return Network((*inputs, *layers), tuple(links))
+    return Network(tuple(layers), tuple(links), tick_ms)
 
 
 def owner(layer: str) -> int | None:
@@ -63,8 +60,8 @@ def owner(layer: str) -> int | None:
     return int(layer.partition("/")[0]) if "/" in layer else None
 
 
-def try_cases(cases: Sequence[Case], slowdown: int = 1) -> Iterator[Outcome]:
-    """Yield what becomes of each case. Their spikes must all have one duration."""
+def try_cases(cases: Sequence[Case], slowdown: float = 1) -> Iterator[Outcome]:
+    """Yield what becomes of each case. All must have one tick and one duration."""
     start = cores = 0
     for end, case in enumerate(cases):
         if cores and cores + case.plan.cores > _CORES_AT_ONCE:
@@ -74,53 +71,44 @@ def try_cases(cases: Sequence[Case], slowdown: int = 1) -> Iterator[Outcome]:
     yield from _together(cases[start:], slowdown)
 
 
-def _together(cases: Sequence[Case], slowdown: int) -> list[Outcome]:
+def _together(cases: Sequence[Case], slowdown: float) -> list[Outcome]:
     """A crash stops the whole run, so the other cases are run again."""
     if not cases:
         return []
     network = joined([case.network for case in cases])
-    # The host plays every layer up to the first part's, so the last input's parts come first.
-    numbered = [
-        (n, *pair) for n in reversed(range(len(cases))) for pair in enumerate(cases[n].plan.parts)
-    ]
-    plan = Plan(tuple(replace(p, layer=f"{n}/{p.layer}") for n, _, p in numbered), slowdown)
-    small = load_board("spin2")
-    board = small if plan.cores <= small.cores - len(small.chips) else load_board("spin4")
-    given = {network.names[n]: (c.spikes.tick, c.spikes.neuron) for n, c in enumerate(cases)}
-    with SpiNNaker(emulate=True).located(board) as (machine, emulator):
-        with connected(toolchain.settings(board, **machine), board) as sandbox:
-            sandbox.call("load", lower(network, plan), network.names)
-            try:
-                found, faults, _ = sandbox.call("play", cases[0].spikes.duration, given)
-            except CrashError as error:
-                crash: CrashError | None = error
-            else:
-                crash = None
-            layout = sandbox.call("placement")
-        measured = emulator.statistics().cores
+    parts, origins, given = [], [], {}  # an origin is a case's number, and a part's within it
+    for number, case in enumerate(cases):
+        for place, part in enumerate(case.plan.parts):
+            parts.append(replace(part, layer=f"{number}/{part.layer}"))
+            origins.append((number, place))
+        for name, spikes in case.network.stimulus(case.stimulus, poisson=False).items():
+            given[f"{number}/{name}"] = spikes
+    plan, small = Plan(tuple(parts), slowdown), load_board("spin2")
+    board = load_board("spin4") if plan.shortage(small, spare_cores=len(small.chips)) else small
+    voltages = sorted({part.layer for part in parts if part.voltages})
+    result = trial(network, plan, board, [given or cases[0].stimulus], voltages)
+
     statistics: list[dict[toolchain.Core, Any]] = [{} for _ in cases]
-    for core in layout.cores:
-        if at := measured.get((core.x, core.y, core.p)):
-            number, part, _ = numbered[core.part]
-            statistics[number][replace(core, part=part)] = at
-    if crash:
+    for core, measured in result.statistics.items():
+        number, place = origins[core.part]
+        statistics[number][replace(core, part=place)] = measured
+    if result.crash:
         crashed = [any(core.crashed for core in own.values()) for own in statistics]
         if not any(crashed):
-            raise crash
-        again = iter(
-            _together([c for c, bad in zip(cases, crashed, strict=True) if not bad], slowdown)
-        )
+            raise CrashError(result.crash)
+        others = [case for case, failed in zip(cases, crashed, strict=True) if not failed]
+        again = iter(_together(others, slowdown))
         return [
-            Outcome(False, own) if bad else next(again)
-            for own, bad in zip(statistics, crashed, strict=True)
+            Outcome(boots=False, statistics=own) if failed else next(again)
+            for own, failed in zip(statistics, crashed, strict=True)
         ]
     outcomes = []
     for number, case in enumerate(cases):
-        expected = Simulation(case.network).advance(case.spikes).activity(case.network.names[1:])
-        differences = 0
-        for name, spikes in expected.items():
-            tick, neuron = found[f"{number}/{name}"]
-            differences += spikes.differences(Spikes.of(tick, neuron, spikes.size, spikes.duration))
-        own = [fault for fault in faults if owner(fault.layer) in (number, None)]
-        outcomes.append(Outcome(True, statistics[number], own, differences))
+        expected = Simulation(case.network).advance(case.stimulus).activity(case.network.names)
+        differences = sum(
+            spikes.differences(result.activities[0][f"{number}/{name}"])
+            for name, spikes in expected.items()
+        )
+        faults = [fault for fault in result.faults if owner(fault.layer) in (number, None)]
+        outcomes.append(Outcome(True, statistics[number], faults, differences))
     return outcomes

@@ -20,19 +20,19 @@ def test_every_stage_and_kind_is_a_workload():
     assert len(kinds) == 9
 
 
-def test_both_scripts_run_and_only_ours_keeps_up(tmp_path, capsys, monkeypatch):
+def test_both_scripts_run_and_are_charged_alike(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(density, "_NENGO_RESULT", tmp_path / "missing.json")
     options = ["--workload", "IF_curr_exp Sparse", "--rate", "2", "--rate", "150"]
     with pytest.raises(SystemExit, match="0"):
         main(["bench", "density", *options, "-o", str(tmp_path)])
     assert "Python 3.9" in capsys.readouterr().out
     rows = json.loads((tmp_path / "density.json").read_text())["rows"]
-    found = {(row["script"], row["level"], row["rate_hz"]): row for row in rows}
-    assert found["ordinary PyNN", "boots", None]["per_board"] == 256 * 759
-    assert found["spinnhmax", "boots", None]["per_board"] == 256 * 808
-    assert found["ordinary PyNN", "real time", 2]["per_core"] == 256
-    assert found["ordinary PyNN", "real time", 150]["per_core"] is None
-    assert found["spinnhmax", "real time", 150]["per_core"] < 256
+    by_key = {(row["script"], row["level"], row["rate_hz"]): row for row in rows}
+    assert by_key["ordinary PyNN", "boots", None]["per_board"] == 256 * 808
+    assert by_key["spinnhmax", "boots", None]["per_board"] == 256 * 808
+    assert by_key["ordinary PyNN", "real time", 2]["per_core"] == 256
+    assert by_key["ordinary PyNN", "real time", 150]["per_core"] in (32, 64, 128)
+    assert by_key["spinnhmax", "real time", 150]["per_core"] < 256
     with (tmp_path / "density.csv").open() as file:
         assert [row["level"] for row in csv.DictReader(file)] == [row["level"] for row in rows]
     assert (tmp_path / "density.png").read_bytes().startswith(b"\x89PNG")
