@@ -8,6 +8,7 @@ own counts by non-negative least squares. scripts/validate_costs.py checks the r
 """
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,14 +32,14 @@ TICKS = 60
 SLOWDOWN = 4
 """So that every probe finishes each tick."""
 RELAY = "relay"
-NEURONS = Neuron(20), Neuron(10, 3), Neuron(10, 3, e_rev=(60, -20))
+NEURONS = Neuron(20), Neuron(10, 3), Neuron(10, 3, e_rev=(60, -20)), Neuron(np.inf, floor=True)
 
 Observation = tuple[dict, np.ndarray]
 """Counts by name, and what was measured."""
 
 
 def list_probe(rng: np.random.Generator, source: Layer, name: str) -> tuple[Layer, Sparse, Part]:
-    size, neuron = int(rng.integers(4, 257)), NEURONS[rng.integers(3)]
+    size, neuron = int(rng.integers(4, 257)), NEURONS[rng.integers(len(NEURONS))]
     heard = np.arange(source.size) % source.shape[2] < rng.integers(1, source.shape[2] + 1)
     heard &= rng.random(source.size) < rng.uniform(0.05, 1.1)
     heard[: source.shape[2]] = False  # a filter that lets everything through takes no memory
@@ -47,8 +48,14 @@ def list_probe(rng: np.random.Generator, source: Layer, name: str) -> tuple[Laye
     strength = rng.uniform(0.02, 1) * (0.06 if neuron.e_rev else 0.5) / (0.02 + present.mean() * 30)
     weights = present * rng.choice([-strength, strength], present.shape, p=[0.3, 0.7])
     link = Sparse.of(source.name, name, weights, int(rng.choice([1, 2, 5, 16])))
-    split, buffer = int(rng.random() < 0.4), int(rng.choice([256, 512, 2048]))
-    part = Part(name, np.arange(size), (size,), False, split, buffer)
+    part = Part(
+        name,
+        np.arange(size),
+        per_core=(size,),
+        synapse_cores=int(rng.random() < 0.4 and not neuron.floor),
+        spike_buffer=int(rng.choice([256, 512, 2048])),
+        voltages=rng.random() < 0.4,
+    )
     return Layer(name, (1, 1, size), neuron), link, part
 
 
@@ -69,9 +76,18 @@ def kernel_probe(
     weights[:, :, rng.integers(1, channels + 1) :] = 0
     weights[0, 0, 0] = 0.1
     delay = int(rng.choice([1, 2, 4])) if tile[0] * tile[1] <= 512 else 1
-    link = Convolution(source.name, name, weights, 1, side // 2, delay)
-    neurons = np.arange(tile[0] * tile[1]).reshape(tile)
-    part = Part(name, neurons, tile, True, 0, int(rng.choice([256, 512])))
+    # Zeros below and to the right, which no core stores, leave a map of just one tile.
+    zeros = [(0, whole - own) for whole, own in zip(source.shape[:2], tile, strict=True)]
+    weights = np.pad(weights, [*zeros, (0, 0), (0, 0)])
+    link = Convolution(source.name, name, weights, stride=1, padding=side // 2, delay=delay)
+    part = Part(
+        name,
+        np.arange(math.prod(tile)).reshape(tile),
+        per_core=tile,
+        convolution=True,
+        spike_buffer=int(rng.choice([256, 512])),
+        voltages=rng.random() < 0.4,
+    )
     return Layer(name, (*tile, 1), NEURONS[1]), link, part
 
 
@@ -96,7 +112,8 @@ def probes(rng: np.random.Generator, channels: int) -> tuple[Network, Plan, Spik
 
 def observe(network: Network, plan: Plan, spikes: Spikes) -> Iterator[tuple[str, str, Observation]]:
     """Yield what each core spent: "cycles" or "dtcm", its binary, and the observation."""
-    result = trial(network, plan, BOARD, [spikes])
+    voltages = [part.layer for part in plan.parts if part.voltages]
+    result = trial(network, plan, BOARD, [spikes], voltages)
     if result.crash or result.faults:
         raise SystemExit(f"The probes did not run cleanly: {result.crash or result.faults}")
     wiring = Wiring(network)
@@ -128,7 +145,7 @@ def observe(network: Network, plan: Plan, spikes: Spikes) -> Iterator[tuple[str,
 def fit(observations: list[Observation], worst_case: bool) -> tuple[dict[str, float], str]:
     """Prices, and their error. With `worst_case`, the base covers every observation."""
     names = list(observations[0][0])
-    counts = np.vstack([np.column_stack([found[n] for n in names]) for found, _ in observations])
+    counts = np.vstack([np.column_stack([own[n] for n in names]) for own, _ in observations])
     spent = np.concatenate([measured for _, measured in observations])
     prices = nnls(counts.astype(float), spent)[0].round(2)
     errors = spent - counts @ prices

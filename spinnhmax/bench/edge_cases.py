@@ -1,0 +1,113 @@
+"""Plans at the very edge of the planner's verdicts, where a wrong price would show."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from spinnhmax.backends.fast import Simulation
+from spinnhmax.bench.edge_networks import TICKS, bursts, random_network, random_neuron
+from spinnhmax.bench.trials import Case, Outcome
+from spinnhmax.mapping.boards import load_board
+from spinnhmax.mapping.cost import costs
+from spinnhmax.mapping.cost.estimate import Estimate, estimate
+from spinnhmax.mapping.plan import Part, Plan
+from spinnhmax.mapping.planner import plan_network
+from spinnhmax.mapping.tiling import convolution
+from spinnhmax.network import Activity, Convolution, Layer, Network, Neuron, Stimulus
+
+_MOST_CORES = 12
+_NEURONS_A_MS = 700
+"""In a layer, for each ms that a tick may take: a few cores' worth."""
+
+
+class Judged(NamedTuple):
+    """A case, and what the cost model says of it."""
+
+    case: Case
+    estimate: Estimate
+
+
+def _sample(network: Network, stimulus: Stimulus) -> list[Activity]:
+    return [Simulation(network).advance(stimulus).activity(network.names)]
+
+
+def near_the_deadline(rng: Generator, tick_ms: float = 1, wall_ms: float = 1) -> Judged:
+    """Planned on one input, and judged on another that is scaled to the edge of real time."""
+    board = load_board("spin2")
+    while True:
+        network = random_network(rng, tick_ms, round(_NEURONS_A_MS * min(1, 2 * wall_ms)))
+        plan = plan_network(
+            network,
+            board,
+            _sample(network, bursts(network, seed=0, peak=rng.uniform(20, 200) * wall_ms)),
+            spare_cores=board.cores - _MOST_CORES,
+            wall_ms=wall_ms,
+            voltages=[layer.name for layer in network.neural if rng.random() < 0.25],
+        )
+        seed, share = int(rng.integers(1, 2**31)), rng.uniform(0.82, 1.03)
+        if plan.cores <= _MOST_CORES and (judged := _scaled(network, plan, seed, share, wall_ms)):
+            return judged
+
+
+def _scaled(network: Network, plan: Plan, seed: int, share: float, wall_ms: float) -> Judged | None:
+    """Bisect for the input at which the estimated finish is that share of its limit, if any."""
+    low, high = 1.0, 1500.0 * max(wall_ms, 1)
+    for _ in range(10):
+        peak = math.sqrt(low * high)
+        given = bursts(network, seed, peak)
+        priced = estimate(network, plan, _sample(network, given), wall_ms)
+        finish = max(layer.finish or 0 for layer in priced.layers.values()) / wall_ms
+        if abs(finish - share) < 0.02:
+            # The board runs on for some ticks after the input, which must change nothing.
+            longer = _sample(network, bursts(network, seed, peak, duration=3 * TICKS))
+            if estimate(network, plan, longer, wall_ms).layers != priced.layers:
+                return None
+            return Judged(Case(network, plan, given), priced)
+        low, high = (peak, high) if finish < share else (low, peak)
+    return None
+
+
+def near_the_memory_limit(rng: Generator) -> Judged:
+    """One core, a few neurons either side of the most that are estimated to boot."""
+    while True:
+        if judged := _fullest(rng):
+            return judged
+
+
+def _fullest(rng: Generator) -> Judged | None:
+    """None if memory does not limit the core that is drawn."""
+    side, convolved = int(rng.choice([1, 3, 7, 11])), rng.random() < 0.5
+    neuron = Neuron(10, 2) if convolved else random_neuron(rng, size=1, tick_ms=1)
+    delay = int(rng.choice([1, 4, 8] if convolved else [9, 16, 20, 32, 100]))
+    buffer, voltages = 2 ** int(rng.integers(8, 14)), rng.random() < 0.4
+    weights = rng.normal(0, 0.01, (side, side, int(rng.integers(1, 4)), 1))
+    link = Convolution("input", "layer", weights, padding=side // 2, delay=delay)
+
+    def judged(size: int) -> Judged:
+        source = Layer("input", (1, size, weights.shape[2]))
+        network = Network((source, Layer("layer", (1, size, 1), neuron)), (link,))
+        neurons = np.arange(size).reshape((1, -1) if convolved else -1)
+        part = Part("layer", neurons, neurons.shape, convolution=convolved)
+        part = replace(part, spike_buffer=buffer, voltages=voltages)
+        plan = Plan((*convolution.source_parts(source), part))
+        given = bursts(network, seed=1, peak=3)
+        return Judged(Case(network, plan, given), estimate(network, plan, _sample(network, given)))
+
+    low = 16
+    high = min(1024 if convolved else costs.NEURONS_A_CORE, costs.neurons_within_delay(delay))
+    if not judged(low).estimate.boots or judged(high).estimate.boots:
+        return None
+    while high > low + 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if judged(middle).estimate.boots else (low, middle)
+    return judged(low + int(rng.choice([-1, 0, 0, 0, 1, 4])))
+
+
+def peak_error(priced: Estimate, outcome: Outcome) -> float:
+    """The estimated load of the busiest core over the measured one, less 1."""
+    measured = max(core.cycles[:-1].max() for core in outcome.statistics.values())
+    estimated = max(layer.load or 0 for layer in priced.layers.values()) * costs.TICK_CYCLES
+    return float(estimated / measured - 1)
