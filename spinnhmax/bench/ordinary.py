@@ -18,7 +18,7 @@ from spinnhmax.lowering.runtime.internals import simulator
 from spinnhmax.lowering.runtime.internals.provenance import read_counters
 from spinnhmax.mapping.boards import Board
 from spinnhmax.network import Layer, Network, Spikes
-from spinnhmax.network.fixed_point import board_units, resistance
+from spinnhmax.network.routes import route
 
 
 _TUNED_BUFFER = 2048
@@ -44,7 +44,8 @@ def build(
         synapses = network.matrix(link).tocoo()
         # On NEST, an instant synapse's weight is in mV and current-based inhibition is negative.
         on_nest = player.is_nest(sim)
-        scale = 1 if on_nest and not neuron.tau_syn else board_units(neuron)
+        unit, _ = route(network[link.post], network.tick_ms).units()
+        scale = 1 if on_nest and neuron.instant else unit
         weights = (
             synapses.data * scale if on_nest and not neuron.e_rev else abs(synapses.data) * scale
         )
@@ -66,7 +67,7 @@ def _population(sim: Any, layer: Layer, per_core: int | None) -> Any:
     neuron: Any = layer.neuron
     values = {
         "tau_m": neuron.tau_m,
-        "cm": neuron.tau_m / resistance(neuron),
+        "cm": neuron.tau_m / route(layer, tick_ms=1).resistance,
         "tau_refrac": neuron.tau_refrac,
         "v_rest": neuron.v_rest,
         "v_reset": neuron.v_reset,
