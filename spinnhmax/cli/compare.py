@@ -10,7 +10,6 @@ from spinnhmax.cli.reading import reads_datasets
 from spinnhmax.cli.target import Target, targets_board
 from spinnhmax.errors import InputError
 from spinnhmax.events.options import ReadOptions
-from spinnhmax.progress import track
 
 
 @reads_datasets
@@ -19,6 +18,9 @@ def compare(
     model: Model,
     data: Data,
     backends: Annotated[str, typer.Option(metavar="A,B", help="Two back ends.")] = "fast,nest",
+    rounded: Annotated[
+        bool, typer.Option("--rounded", help="Give NEST the weights as the board rounds them.")
+    ] = False,
     limit: Limit = None,
     as_json: Json = False,
     *,
@@ -26,41 +28,41 @@ def compare(
     target: Target,
 ) -> None:
     """Run the same recordings on two back ends, and count where labels and spikes differ."""
-    from collections import Counter
-    from contextlib import closing
-
+    from spinnhmax.backends import open_backend
     from spinnhmax.events import load_dataset
+    from spinnhmax.model.comparison import compare_backends
     from spinnhmax.model.storage import read_model
 
     names = [name.strip() for name in backends.split(",")]
     if len(names) != 2:
         raise InputError(f"--backends is {backends!r}; name two, such as fast,nest.")
-    recogniser, runners = read_model(model), [target.open(name) for name in names]
+    if rounded and "nest" not in names:
+        raise InputError(
+            "--rounded is for nest, and the other back ends always round; leave it out."
+        )
+    recogniser = read_model(model)
+    first, second = (
+        open_backend(name, rounded=rounded) if name == "nest" else target.open(name)
+        for name in names
+    )
     recordings, _ = load_dataset(data, recogniser.reading(reading), limit)
-    samples = recogniser.pieces(recordings)
-    differences: Counter[str] = Counter()
-    spikes: list[Counter[str]] = [Counter(), Counter()]
-    agreed = 0
-    first, second = (recogniser.simulate(samples, runner) for runner in runners)
-    with closing(first), closing(second):
-        for a, b in track(zip(first, second, strict=True), "Comparing", len(samples)):
-            agreed += int(recogniser.readout(a).argmax() == recogniser.readout(b).argmax())
-            differences.update({layer: a[layer].differences(b[layer]) for layer in a})
-            for total, activity in zip(spikes, (a, b), strict=True):
-                total.update({layer: len(activity[layer]) for layer in activity})
-    names = [target.describe(name) for name in names]
+    counts = compare_backends(recogniser, recordings, first, second)
+    differences, titles = counts.differences, [target.describe(name) for name in names]
     result = {
-        "n": len(samples),
-        "backends": names,
-        "label_agreement": agreed / len(samples),
+        "n": counts.samples,
+        "backends": titles,
+        "rounded": rounded or "nest" not in names,
+        "label_agreement": counts.same_label / counts.samples,
         "spike_differences": differences.total(),
         "spike_differences_by_layer": differences,
-        "spikes": spikes,
+        "spikes": counts.spikes,
     }
-    rows = [(layer, spikes[0][layer], spikes[1][layer], n) for layer, n in differences.items()]
-    emit(
-        result,
-        as_json,
-        table(["layer", *names, "in one only"], rows),
-        f"The same label on {agreed:,} of {len(samples):,}; {differences.total():,} spikes differ.",
-    )
+    rows = [(layer, *(own[layer] for own in counts.spikes), n) for layer, n in differences.items()]
+    lines = [
+        table(["layer", *titles, "in one only"], rows),
+        f"The same label on {counts.same_label:,} of {counts.samples:,}; "
+        f"{differences.total():,} spikes differ.",
+    ]
+    if not result["rounded"]:
+        lines.append("NEST ran the unrounded weights; with --rounded it shares the board's.")
+    emit(result, as_json, *lines)

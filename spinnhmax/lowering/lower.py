@@ -12,6 +12,7 @@ import numpy as np
 
 from spinnhmax.errors import InputError
 from spinnhmax.lowering import projections
+from spinnhmax.lowering.reference import reference
 from spinnhmax.lowering.runtime import board, nest, player
 from spinnhmax.lowering.runtime.blueprint import Blueprint, Cells, Kernel, Population, SynapseList
 from spinnhmax.mapping.cost.costs import NEURONS_A_CORE, neurons_within_delay
@@ -92,6 +93,9 @@ def lower(network: Network, plan: Plan | None = None, rounded: bool = True) -> B
         projections=(*kernels, *(link for between in lists.values() for link in between)),
         slowdown=plan.slowdown,
         tick_ms=network.tick_ms,
+        references={
+            name: reference(network, name) for name in network.names if name not in on_host
+        },
     )
 
 

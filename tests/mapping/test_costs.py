@@ -1,11 +1,10 @@
-import runpy
-from pathlib import Path
-
 import numpy as np
 import pytest
 from networks import noise, random_network
 
 from spinnhmax.backends.fast import Simulation
+from spinnhmax.bench.edge_cases import near_the_deadline, peak_error
+from spinnhmax.bench.edge_networks import TICKS
 from spinnhmax.bench.trials import Case, try_cases
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.mapping.cost.clock import Clock
@@ -17,8 +16,6 @@ from spinnhmax.mapping.planner import plan_network
 from spinnhmax.mapping.tiling import convolution
 from spinnhmax.mapping.wiring import Wiring
 from spinnhmax.network import Convolution, Layer, Network, Neuron
-
-VALIDATION = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "validate_costs.py"))
 
 
 def one_convolution_core(size, delay=1):
@@ -95,8 +92,8 @@ def test_real_time_is_the_sensor_s_pace(wall_ms, finish, slowdown, keeps_up):
 
 
 def test_the_firmware_agrees_with_the_verdicts():
-    rng, ticks = np.random.default_rng(3), VALIDATION["TICKS"]
-    judged = [VALIDATION["near_the_deadline"](rng) for _ in range(4)]
+    rng, ticks = np.random.default_rng(3), TICKS
+    judged = [near_the_deadline(rng) for _ in range(4)]
     for network, plan in map(one_convolution_core, (684, 688)):
         judged.append((Case(network, plan, noise(network, ticks, 0, 0.01)), None))
     network = random_network(3)
@@ -108,6 +105,6 @@ def test_the_firmware_agrees_with_the_verdicts():
     assert [outcome.boots for outcome in outcomes] == [True] * 5 + [False, True]
     kept = [(f, o) for (_, f), o in zip(judged, outcomes, strict=True) if f and f.real_time]
     assert len(kept) >= 2
-    for found, outcome in kept:
+    for priced, outcome in kept:
         assert outcome.on_time
-        assert abs(VALIDATION["peak_error"](found, outcome)) < 0.1
+        assert abs(peak_error(priced, outcome)) < 0.1

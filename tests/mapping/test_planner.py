@@ -40,12 +40,12 @@ def crowded(events):
 def test_any_plan_boots_and_holds_each_neuron_once(seed, rate, pack):
     network = random_network(seed)
     sample = rate and sample_of(network, noise(network, 20, seed, rate))
-    found = assess(network, SPIN2, sample, pack=pack)
-    assert found.boots
+    planned = assess(network, SPIN2, sample, pack=pack)
+    assert planned.boots
     for layer in network.layers:
-        held = np.hstack([p.neurons.ravel() for p in found.plan.parts if p.layer == layer.name])
+        held = np.hstack([p.neurons.ravel() for p in planned.plan.parts if p.layer == layer.name])
         assert sorted(held[held >= 0]) == list(range(layer.size))
-    assert len(lower(network, found.plan).populations) == len(found.plan.parts)
+    assert len(lower(network, planned.plan).populations) == len(planned.plan.parts)
 
 
 def test_the_curve_moves_one_step_at_a_time():
@@ -60,11 +60,11 @@ def test_every_order_is_a_permutation(shape):
 
 def test_tiles_are_smaller_where_the_spikes_are():
     network, sample = crowded(260)
-    found = assess(network, SPIN2, sample)
-    tiles = [t[t >= 0] for part in found.plan.parts if part.layer == "s1" for t in part.tiles]
+    planned = assess(network, SPIN2, sample)
+    tiles = [t[t >= 0] for part in planned.plan.parts if part.layer == "s1" for t in part.tiles]
     busy, quiet = (next(t for t in tiles if n in t) for n in ((8 * 32 + 8) * 4, 4095))
-    assert found.real_time and len(busy) < len(quiet) * 0.7
-    even = replace(flat_plan(network).parts[1], per_core=(4096 // (found.plan.cores - 1),))
+    assert planned.real_time and len(busy) < len(quiet) * 0.7
+    even = replace(flat_plan(network).parts[1], per_core=(4096 // (planned.plan.cores - 1),))
     plain = replace(flat_plan(network), parts=(flat_plan(network).parts[0], even))
     assert not estimate(network, plain, sample).real_time
 
@@ -109,8 +109,8 @@ def test_a_plan_that_is_too_large_says_by_how_much():
 
 
 def test_real_time_is_unknown_without_a_sample():
-    found = assess(crowded(1)[0], SPIN2)
-    assert found.real_time is None and found.slowdown is None and found.plan.slowdown == 1
+    planned = assess(crowded(1)[0], SPIN2)
+    assert planned.real_time is None and planned.slowdown is None and planned.plan.slowdown == 1
 
 
 @pytest.mark.parametrize(("delay", "cores"), [(32, 2), (33, 4), (127, 8)])
@@ -131,9 +131,9 @@ def test_a_burst_gets_a_buffer_that_holds_it_or_is_reported():
         layers = Layer("input", (1, 1, spikes)), Layer("sum", (1, 1, 1), Neuron(10))
         network = Network(layers, (Sparse.of("input", "sum", np.full((spikes, 1), 1e-3)),))
         burst = Spikes.of(np.zeros(spikes), np.arange(spikes), spikes, 2)
-        found = assess(network, SPIN2, sample_of(network, burst))
-        assert found.overflowing == ["sum"] * overflows and not found.real_time
-        assert (found.plan.parts[-1].spike_buffer > spikes) != overflows
+        planned = assess(network, SPIN2, sample_of(network, burst))
+        assert planned.overflowing == ["sum"] * overflows and not planned.real_time
+        assert (planned.plan.parts[-1].spike_buffer > spikes) != overflows
 
 
 def test_bad_arguments_are_named():

@@ -1,20 +1,35 @@
-"""Builds a blueprint on `pyNN.nest`, and plays recordings through it."""
+"""Builds a blueprint on `pyNN.nest`.
 
-import math
+NEST's exponential synapses first move the voltage a step after their spike arrives, and the
+firmware's at once. So delays onto such cells are a tick shorter here. No delay can be under one
+tick; where one would be, the layer runs behind by a `lag`, which is taken off its spikes.
+"""
+
 import time
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from .blueprint import Blueprint, Cells, Kernel, Population, SynapseList
+from .blueprint import Blueprint, Kernel, Population, Reference, SynapseList, Values
 from .player import BasePlayer, Circuit, Layers, Recorded, spike_trains
+
+_PYNN_CELLS = {
+    "iaf_psc_delta": "IF_curr_delta",
+    "iaf_psc_exp": "IF_curr_exp",
+    "iaf_cond_exp": "IF_cond_exp",
+}
+_ANSWER_LATE = "iaf_psc_exp", "iaf_cond_exp"
+_THRESHOLDS = {"V_th", "V_T_star"}
+_SYNAPTIC_TIMES = "tau_syn_ex", "tau_syn_in"
+_NEVER_MV = 1e12
+_SOURCE_STEPS = 2
+"""From the start of a recording to its tick 0: PyNN's sources are a generator and a relay."""
 
 
 def setup(sim: Any, blueprint: Blueprint, **settings: Any) -> None:
     """Start a simulation with the clock that the blueprint needs."""
-    sim.setup(timestep=1.0, spike_precision="on_grid", **settings)
+    sim.setup(timestep=blueprint.tick_ms, spike_precision="on_grid", **settings)
     if sim.num_processes() == 1:
         # Before it sets anything, NEST would fetch each node's whole status to learn this.
         local = property(lambda nodes: len(nodes) == 1 or (True,) * len(nodes))
@@ -24,77 +39,83 @@ def setup(sim: Any, blueprint: Blueprint, **settings: Any) -> None:
 def build(sim: Any, blueprint: Blueprint) -> Circuit:
     """Make the populations and projections."""
     parts, lags = blueprint.populations, _lags(blueprint)
-    built = [_population(sim, part) for part in parts]
+    built = [_population(sim, part, blueprint.references.get(part.layer)) for part in parts]
     projections = []
     for link in blueprint.projections:
         pre, post = parts[link.pre], parts[link.post]
+        reference = blueprint.references[post.layer]
         synapses = link.as_list(pre, post) if isinstance(link, Kernel) else link
-        gained = lags[post.layer] - lags[pre.layer] - _answers_late(_cells(post))
+        gained = lags[post.layer] - lags[pre.layer] - (reference.model in _ANSWER_LATE)
+        excitation, inhibition = (
+            _pick(unit, post.neurons.ravel()[synapses.targets])
+            for unit in (reference.excitation, reference.inhibition)
+        )
         projections += _projections(
             sim,
             built[link.pre],
             built[link.post],
             synapses,
-            weight_step=_weight_step(_cells(post)),
-            delays=np.maximum(np.add(synapses.delays, gained, dtype=float), 1),
+            weights=synapses.weights * np.where(synapses.weights > 0, excitation, inhibition),
+            delays=np.maximum(np.add(synapses.delays, gained, dtype=float), 1) * blueprint.tick_ms,
         )
     return Circuit({population.label: population for population in built}, projections, lags)
 
 
-def _cells(part: Population) -> Cells:
-    assert part.cells is not None
-    return part.cells
+def _pick(values: Values, neurons: np.ndarray) -> Any:
+    """A layer's value for some of its neurons. Padding takes the last neuron's."""
+    return values[neurons] if isinstance(values, np.ndarray) else float(values)
 
 
-def _population(sim: Any, part: Population) -> Any:
-    if part.cells is None:
-        return sim.Population(part.neurons.size, sim.SpikeSourceArray(), label=part.label)
-    v_rest = part.cells.parameters["v_rest"]
-    population = sim.Population(
-        part.neurons.size,
-        getattr(sim, part.cells.model)(**part.cells.parameters),
-        label=part.label,
-        initial_values={"v": v_rest},
+def _set(population: Any, part: Population, values: Mapping[str, Values]) -> None:
+    """Set NEST's own parameters. Padding never fires, whatever its bias."""
+    held = part.neurons.ravel()
+    chosen = {name: _pick(value, held) for name, value in values.items()}
+    for name in chosen.keys() & _THRESHOLDS if held.min() < 0 else ():
+        chosen[name] = np.where(held < 0, _NEVER_MV, chosen[name])
+    population.node_collection.set(
+        {name: np.squeeze(value).tolist() for name, value in chosen.items()}
     )
-    if part.cells.model == "IF_curr_delta":  # PyNN drops its initial value
-        population.node_collection.set(V_m=v_rest)
+
+
+def _population(sim: Any, part: Population, reference: Reference | None) -> Any:
+    if part.cells is None or reference is None:
+        return sim.Population(part.neurons.size, sim.SpikeSourceArray(), label=part.label)
+    standard = _PYNN_CELLS.get(reference.model)
+    cell = getattr(sim, standard) if standard else sim.native_cell_type(reference.model)
+    population = sim.Population(part.neurons.size, cell(), label=part.label)
+    _set(population, part, reference.parameters)
     return population
 
 
-def _answers_late(cells: Cells) -> bool:
-    """On NEST, an exponential synapse moves the voltage a tick after its spike arrives."""
-    return cells.model != "IF_curr_delta"
-
-
 def _lags(blueprint: Blueprint) -> dict[str, int]:
-    """How far each layer must trail for its forward delays to stay at 1 ms or more."""
-    parts, lags = blueprint.populations, dict.fromkeys(blueprint.layers, 0)
-    order = list(lags).index
-    for link in sorted(blueprint.projections, key=lambda link: order(parts[link.post].layer)):
-        pre, post = parts[link.pre], parts[link.post]
-        if order(pre.layer) < order(post.layer):
-            shortest = link.delay if isinstance(link, Kernel) else int(link.delays.min())
-            needed = lags[pre.layer] + _answers_late(_cells(post)) + 1 - shortest
-            lags[post.layer] = max(lags[post.layer], needed)
+    """The ticks by which each layer must trail for its delays to stay at one tick or more.
+
+    Layers are pushed back until every delay has room. That never ends for a loop that is too short,
+    and then only the delays from earlier layers count.
+    """
+    parts, order = blueprint.populations, list(blueprint.layers).index
+    needs = set()  # (source layer, target layer, the least by which the target trails)
+    for link in blueprint.projections:
+        pre, post = parts[link.pre].layer, parts[link.post].layer
+        shortest = link.delay if isinstance(link, Kernel) else int(link.delays.min())
+        if pre != post:
+            late = blueprint.references[post].model in _ANSWER_LATE
+            needs.add((pre, post, late + 1 - shortest))
+    forward = {need for need in needs if order(need[0]) < order(need[1])}
+    for chosen in needs, forward:
+        lags = dict.fromkeys(blueprint.layers, 0)
+        for _ in blueprint.layers:
+            for pre, post, least in chosen:
+                lags[post] = max(lags[post], lags[pre] + least)
+        if all(lags[post] >= lags[pre] + least for pre, post, least in chosen):
+            break
     return lags
 
 
-def _weight_step(cells: Cells) -> float:
-    """What a weight of 1 is in NEST's mV, pA or nS, so that it moves the voltage as on a board."""
-    if cells.model == "IF_cond_exp":
-        return 1000 * cells.step
-    if cells.model == "IF_curr_delta":
-        return cells.step_mv
-    tau_m, tau_syn, cm = (cells.parameters[name] for name in ("tau_m", "tau_syn_E", "cm"))
-    gap = 1 / tau_m - 1 / tau_syn
-    mv_a_pa = math.exp(-1 / tau_m) * (math.expm1(gap) / gap if gap else 1) / (1000 * cm)
-    return cells.step_mv * -math.expm1(-1 / tau_syn) / mv_a_pa
-
-
 def _projections(
-    sim: Any, pre: Any, post: Any, synapses: SynapseList, weight_step: float, delays: np.ndarray
+    sim: Any, pre: Any, post: Any, synapses: SynapseList, weights: np.ndarray, delays: np.ndarray
 ) -> list[Any]:
-    """One projection for each sign of weight. `delays` has each synapse's, in ms."""
+    """One projection for each sign of weight. `weights` and `delays` are in NEST's units."""
 
     class Arrays(sim.connectors.Connector):
         """Connects in one call, where PyNN's lists make one for each target."""
@@ -109,79 +130,122 @@ def _projections(
             synapse = {
                 "synapse_model": projection.nest_synapse_model,
                 "synapse_label": projection.nest_synapse_label,
-                "weight": synapses.weights[self.chosen] * weight_step,
+                "weight": weights[self.chosen],
                 "delay": delays[self.chosen],
             }
             sim.nest.Connect(senders, receivers, "one_to_one", synapse)
             projection._sources.update(np.unique(senders).tolist())
 
-    signs = {"excitatory": synapses.weights > 0, "inhibitory": synapses.weights < 0}
+    static = sim.StaticSynapse(delay=sim.get_time_step())
+    signs = {"excitatory": weights > 0, "inhibitory": weights < 0}
     return [
-        sim.Projection(pre, post, Arrays(chosen), sim.StaticSynapse(delay=1.0), receptor_type=name)
+        sim.Projection(pre, post, Arrays(chosen), static, receptor_type=name)
         for name, chosen in signs.items()
         if chosen.any()
     ]
 
 
 class Player(BasePlayer):
-    """Plays recordings one after another in one simulation, and brings it to rest in between."""
+    """Plays recordings one after another in one simulation, since NEST has no reset.
+
+    Between two recordings every neuron sleeps: it cannot fire, and what is under way dies out.
+    Each layer is woken in its initial state just before its own tick 0.
+    """
 
     def __init__(
         self, sim: Any, blueprint: Blueprint, record: Sequence[str], voltages: Sequence[str] = ()
     ) -> None:
         super().__init__(sim, blueprint, build(sim, blueprint), record, voltages)
+        self._recorders = [self._device("spike_recorder", built) for _, built in self.recorded]
+        self._meters = [self._device("voltmeter", built) for _, built in self.probed]
+        self._sleep()
+        sim.run(blueprint.tick_ms)  # PyNN wires up its sources on the first run
+        references = blueprint.references.values()
+        refractory = max((np.max(one.parameters["t_ref"]) for one in references), default=0)
+        self._gap = self._steps(sim.nest.max_delay + refractory) + 2 * _SOURCE_STEPS
 
-    @cached_property
-    def _recorders(self) -> list[Any]:
-        """NEST's own: PyNN's make an object of every neuron's spikes."""
-        recorders = [self.sim.nest.Create("spike_recorder") for _ in self.recorded]
-        for (_, population), recorder in zip(self.recorded, recorders, strict=True):
-            self.sim.nest.Connect(population.node_collection, recorder)
-        self.sim.run(1.0)  # PyNN wires up its sources on the first run
-        return recorders
+    def _device(self, model: str, population: Any) -> Any:
+        """NEST's own: PyNN's recorders make an object of every neuron's spikes."""
+        nest, cells = self.sim.nest, population.node_collection
+        if model == "voltmeter":
+            nest.Connect(device := nest.Create(model, 1, {"interval": nest.resolution}), cells)
+        else:
+            nest.Connect(cells, device := nest.Create(model))
+        return device
 
     def play(self, recordings: Sequence[tuple[int, Layers]]) -> list[Recorded]:
-        nest, recorders, lags = self.sim.nest, self._recorders, self.circuit.lags
-        waits = [_cells(part).parameters["tau_refrac"] for part, _ in self.neurons]
-        gap = int(nest.max_delay + max(waits, default=0)) + 2
-        # A generator's spike at start + 1 leaves its population at start + 2: that is tick 0.
-        lengths = [duration + max(lags.values()) + 2 for duration, _ in recordings]
-        starts = nest.biological_time + np.cumsum([0] + [length + gap for length in lengths])
+        lags, tick_ms = self.circuit.lags, self.blueprint.tick_ms
+        # The step of each recording's tick 0 without lag, and last that of the next batch.
+        lengths = [duration + max(lags.values()) + self._gap for duration, _ in recordings]
+        zeros = (
+            self._steps(self.sim.nest.biological_time) + _SOURCE_STEPS + np.cumsum([0, *lengths])
+        )
         for part, population in self.sources:
             given = [inputs[part.layer] for _, inputs in recordings]
-            times = [ticks + start + 1 for (ticks, _), start in zip(given, starts, strict=False)]
-            trains = spike_trains(part, np.hstack(times), np.hstack([n for _, n in given]))
-            population.node_collection_source.set([{"spike_times": train} for train in trains])
+            steps = [ticks + zero - 1 for (ticks, _), zero in zip(given, zeros, strict=False)]
+            trains = spike_trains(part, np.hstack(steps), np.hstack([n for _, n in given]))
+            population.node_collection_source.set([{"spike_times": t * tick_ms} for t in trains])
         results = []
-        for (duration, _), start, length in zip(recordings, starts, lengths, strict=False):
+        for (duration, _), zero, following in zip(recordings, zeros, zeros[1:], strict=False):
+            for lag in sorted(set(lags.values())):
+                self._run_to(zero + lag - 1)
+                self._wake(lag)
             began = time.perf_counter()
-            nest.Simulate(float(length))
+            self._run_to(zero + max(lags.values()) + duration - 1)
             self.run_s += time.perf_counter() - began
-            spikes = []
-            for (part, population), recorder in zip(self.recorded, recorders, strict=True):
-                events = recorder.get("events")
-                ticks = np.rint(np.asarray(events["times"]) - start - 2 - lags[part.layer])
-                indices = np.asarray(events["senders"], int) - int(population.first_id)
-                spikes.append((ticks, indices))
-                recorder.set(n_events=0)
-            results.append(Recorded(self.by_layer(spikes, duration), {}))
-            self._rest(gap)
+            self._sleep()
+            self._run_to(following - _SOURCE_STEPS)
+            results.append(self._fetch(zero, duration))
         return results
 
-    def _rest(self, gap: int) -> None:
-        """NEST has no reset: stop all firing until no spike is under way, then set the state."""
+    def _steps(self, ms: Any) -> Any:
+        return np.rint(np.divide(ms, self.blueprint.tick_ms)).astype(np.int64)
+
+    def _run_to(self, step: int) -> None:
+        if steps := step - self._steps(self.sim.nest.biological_time):
+            self.sim.nest.Simulate(float(steps * self.blueprint.tick_ms))
+
+    def _sleep(self) -> None:
         for part, population in self.neurons:
-            quiet = {"V_th": 1e12}
-            if _cells(part).model == "IF_curr_exp":  # its currents can only be made to vanish
-                quiet |= {"tau_syn_ex": 1e-4, "tau_syn_in": 1e-4}
-            population.node_collection.set(quiet)
-        self.sim.nest.Simulate(float(gap))
+            reference = self.blueprint.references[part.layer]
+            values = dict.fromkeys(reference.parameters.keys() & _THRESHOLDS, _NEVER_MV)
+            if reference.model == "iaf_psc_exp":  # its currents cannot be set, only made to vanish
+                values |= dict.fromkeys(_SYNAPTIC_TIMES, 1e-4 * self.blueprint.tick_ms)
+            population.node_collection.set(values)
+
+    def _wake(self, lag: int) -> None:
         for part, population in self.neurons:
-            cells = _cells(part)
-            given = cells.parameters
-            rest = {"V_th": np.asarray(given["v_thresh"]).tolist(), "V_m": given["v_rest"]}
-            if cells.model == "IF_curr_exp":
-                rest |= {"tau_syn_ex": given["tau_syn_E"], "tau_syn_in": given["tau_syn_I"]}
-            elif cells.model == "IF_cond_exp":
-                rest |= {"g_ex": 0.0, "g_in": 0.0}
-            population.node_collection.set(rest)
+            if self.circuit.lags[part.layer] == lag:
+                reference = self.blueprint.references[part.layer]
+                changed = reference.parameters.keys() & {"V_m", *_THRESHOLDS, *_SYNAPTIC_TIMES}
+                values = {name: reference.parameters[name] for name in changed}
+                if reference.model == "iaf_cond_exp":
+                    values |= {"g_ex": 0.0, "g_in": 0.0}
+                _set(population, part, values)
+
+    def _fetch(self, zero: int, duration: int) -> Recorded:
+        def take(device: Any, part: Population, population: Any) -> tuple[Any, Any, Any]:
+            """Empty a device: the ticks and cell indices of its events, and any voltages."""
+            events = device.get("events")
+            device.set(n_events=0)
+            ticks = self._steps(events["times"]) - zero - self.circuit.lags[part.layer]
+            indices = np.asarray(events["senders"], int) - int(population.first_id)
+            return ticks, indices, np.asarray(events.get("V_m", ()))
+
+        fired = [
+            take(recorder, part, population)[:2]
+            for recorder, (part, population) in zip(self._recorders, self.recorded, strict=True)
+        ]
+        traces = []
+        for meter, (part, population) in zip(self._meters, self.probed, strict=True):
+            ticks, indices, millivolts = take(meter, part, population)
+            own = (ticks >= 0) & (ticks < duration)
+            traces.append(np.zeros((duration, population.size)))
+            traces[-1][ticks[own], indices[own]] = millivolts[own]
+        spikes, voltages = self.by_layer(fired, duration), self.voltages_by_layer(traces)
+        for name, trace in voltages.items():
+            # A neuron's synapse onto itself subtracts only on the next tick.
+            trace[spikes[name]] -= _pick(
+                self.blueprint.references[name].subtracted, spikes[name][1]
+            )
+        return Recorded(spikes, voltages)
