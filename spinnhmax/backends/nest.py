@@ -6,7 +6,6 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from spinnhmax.backends.base import Backend
-from spinnhmax.backends.fast import with_room
 from spinnhmax.errors import BackendError
 from spinnhmax.lowering.lower import lower
 from spinnhmax.lowering.runtime import nest as builder
@@ -43,7 +42,7 @@ class Nest(Backend):
     rounded as they are for the board.
 
     >>> from spinnhmax.network import Layer, Neuron
-    >>> network = Network([Layer("clock", 1, Neuron(tau_m=np.inf, bias=0.25))])
+    >>> network = Network([Layer("clock", 1, Neuron(tau_m=float("inf"), bias=0.25))])
     >>> [activity] = Nest().run(network, [10], record=["clock"])
     >>> activity["clock"].tick.tolist()
     [3, 7]
@@ -67,8 +66,6 @@ class Nest(Backend):
         if not inputs:
             return
         layers = [network[name] for name in dict.fromkeys([*record, *voltages])]
-        if self.rounded:
-            network = with_room(network, inputs)
         with Sandbox(_LIBRARY) as sandbox:
             sandbox.create(_Session, lower(network, rounded=self.rounded), record, voltages)
             for start in range(0, len(inputs), _BATCH):

@@ -1,7 +1,8 @@
 """Any network as an ordinary PyNN script, which is what the benchmarks compare spinnhmax with.
 
 It has one population a layer and a list for each connection and receptor, and leaves every setting
-at its default, unless it is given the neurons a core. The functions that start a simulator run in a sandbox.
+at its default, unless it is given the neurons a core. The functions that start a simulator run in
+a sandbox.
 """
 
 import time
@@ -19,7 +20,6 @@ from spinnhmax.lowering.runtime.internals.provenance import read_counters
 from spinnhmax.mapping.boards import Board
 from spinnhmax.network import Layer, Network, Spikes
 from spinnhmax.network.routes import route
-
 
 _TUNED_BUFFER = 2048
 """The queue of incoming spikes that goes with fewer neurons a core, eight times the default."""

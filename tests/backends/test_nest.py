@@ -30,11 +30,11 @@ def test_any_blueprint_spikes_on_the_ticks_of_fast():
     with Sandbox("pyNN.nest") as sandbox:
         for network, plan in cases:
             spikes, names = noise(network, 100, 1), network.names[1:]
-            sandbox.create(nest._Session, lower(network, plan), names)
-            [found], _ = sandbox.call("play", [(100, {"input": (spikes.tick, spikes.neuron)})])
+            sandbox.create(nest._Session, lower(network, plan), names, ())
+            [played], _ = sandbox.call("play", [(100, {"input": (spikes.tick, spikes.neuron)})])
             [expected] = Fast().run(network, [spikes], names)
             for name, wanted in expected.items():
-                differences = wanted.differences(Spikes.of(*found[name], wanted.size, 100))
+                differences = wanted.differences(Spikes.of(*played.spikes[name], wanted.size, 100))
                 assert len(wanted) > 10 and differences <= 0.02 * len(wanted), name
 
 
@@ -42,14 +42,14 @@ def test_any_blueprint_spikes_on_the_ticks_of_fast():
 def test_order_does_not_matter_and_conductances_keep_their_rates():
     network = random_network(0)
     inputs = [noise(network, 60 + seed, seed, rate=0.15) for seed in range(5)]
-    found = list(nest.Nest().run(network, inputs + inputs[::-1], network.names))
+    played = list(nest.Nest().run(network, inputs + inputs[::-1], network.names))
     expected = list(Fast().run(network, inputs, network.names))
     for name in network.names:
         assert not any(
-            a[name].differences(b[name]) for a, b in zip(found, found[::-1], strict=True)
+            a[name].differences(b[name]) for a, b in zip(played, played[::-1], strict=True)
         )
         total = sum(len(activity[name]) for activity in expected)
-        assert sum(len(a[name]) for a in found[:5]) == pytest.approx(total, rel=0.06)
+        assert sum(len(a[name]) for a in played[:5]) == pytest.approx(total, rel=0.06)
 
 
 OWN_SCRIPT = """
