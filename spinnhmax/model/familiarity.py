@@ -1,9 +1,10 @@
 """How like the training data a sample is, whatever its class.
 
-Four things are held against limits that training found. Three are signs in the input: it must
-have enough spikes, enough of its events must lie in view, and neighbouring inputs must fire
-together, as they do for any object and never for noise. The fourth is the distance from the
-readout's features to the nearest of some centres of the training data.
+Five things are held against limits that training found. Four are signs in the input: enough of its
+events must lie in view, it must have enough spikes, neighbouring inputs must fire together, as
+they do for any object and never for noise, and it must not be far smaller than the training data,
+as it is from a coarser camera. The fifth is the distance from the readout's features to the
+nearest of some centres of the training data.
 
 Each gives a ratio that is 1 at its limit. Familiarity falls from 1 to 0 as the worst ratio grows,
 and is one half at the limit.
@@ -34,17 +35,28 @@ class Signs(NamedTuple):
     in_view: float  # the share of its events
     spikes: float
     coherence: float  # the correlation between the spike counts of neighbouring inputs
+    spread: float  # the diagonal of the box that holds the middle half of the spikes on each axis
 
     @classmethod
     def of(cls, encoder: AnyEncoder, sample: Recording, spikes: Spikes) -> "Signs":
         rows, columns, channels = encoder.shape
-        coherence = _coherence(spikes.neuron, rows, columns, channels)
-        return cls(encoder.share_in_view(sample), len(spikes), coherence)
+        pictures = _pictures(spikes.neuron, rows, columns, channels)
+        return cls(
+            in_view=encoder.share_in_view(sample),
+            spikes=len(spikes),
+            coherence=_coherence(pictures),
+            spread=_spread(pictures),
+        )
 
 
-_LACKS = "its events lie out of view", "it has too few events", "it looks like noise"
+_LACKS = (
+    "its events lie out of view",
+    "it has too few events",
+    "it looks like noise",
+    "it covers too little of the sensor",
+)
 _DISTANT = "it is unlike the training recordings"
-LEAST_EVIDENCE = Signs(in_view=0.02, spikes=10, coherence=0)
+LEAST_EVIDENCE = Signs(in_view=0.02, spikes=10, coherence=0, spread=0)
 """The limits of a model that has seen no training data."""
 
 
@@ -66,7 +78,7 @@ def lack(signs: Signs, least: Signs) -> tuple[float, str]:
 class Familiarity:
     """The limits that training found."""
 
-    least: tuple[float, float, float]  # of the `Signs`
+    least: tuple[float, ...]  # of the `Signs`
     centres: np.ndarray  # (centres, features), float16
     farthest: float  # from the nearest centre
 
@@ -92,16 +104,41 @@ class Familiarity:
 
 
 @njit(cache=True, nogil=True)
-def _coherence(neurons: np.ndarray, rows: int, columns: int, channels: int) -> float:
+def _pictures(neurons: np.ndarray, rows: int, columns: int, channels: int) -> np.ndarray:
+    """Spike counts, shape (parts, rows, columns); each part has as many spikes."""
     counts = np.zeros((_PARTS, rows * columns))
     for part in range(_PARTS):
         for neuron in neurons[part * len(neurons) // _PARTS : (part + 1) * len(neurons) // _PARTS]:
             counts[part, neuron // channels] += 1
-    pictures = np.sqrt(counts).reshape(_PARTS, rows, columns)
-    pictures -= pictures.mean()
-    variance = (pictures**2).mean()
-    if min(rows, columns) < 2 or variance < 1e-12:
+    return counts.reshape(_PARTS, rows, columns)
+
+
+@njit(cache=True, nogil=True)
+def _coherence(pictures: np.ndarray) -> float:
+    roots = np.sqrt(pictures)
+    roots -= roots.mean()
+    variance = (roots**2).mean()
+    if min(roots.shape[1:]) < 2 or variance < 1e-12:
         return 0.0
-    down = (pictures[:, 1:] * pictures[:, :-1]).mean()
-    across = (pictures[:, :, 1:] * pictures[:, :, :-1]).mean()
+    down = (roots[:, 1:] * roots[:, :-1]).mean()
+    across = (roots[:, :, 1:] * roots[:, :, :-1]).mean()
     return (down + across) / (2 * variance)
+
+
+@njit(cache=True, nogil=True)
+def _spread(pictures: np.ndarray) -> float:
+    picture = pictures.sum(0)
+    return math.hypot(_middle_half(picture.sum(0)), _middle_half(picture.sum(1)))
+
+
+@njit(cache=True, nogil=True)
+def _middle_half(counts: np.ndarray) -> float:
+    """The interquartile range of a histogram, in bins."""
+    low, high, before, width = 0.25 * counts.sum(), 0.75 * counts.sum(), 0.0, 0.0
+    for count in counts:
+        if count:
+            width += max(min(before + count, high) - max(before, low), 0) / count
+        elif low < before < high:
+            width += 1
+        before += count
+    return width

@@ -131,7 +131,7 @@ def with_familiarity(
     surveyed, frontend = recordings[:: len(recordings) // _SURVEYED + 1], model.frontend
     signs = np.array([Signs.of(frontend.encoder, one, frontend.encode(one)) for one in surveyed])
     events = np.array([recording.n_events for recording in surveyed])
-    in_view, spikes, _ = signs.T
+    in_view, spikes, *_ = signs.T
     origin = Origin(
         like=ways_read(recordings),
         fingerprints=np.unique([fingerprint(recording) for recording in recordings]),
@@ -142,13 +142,18 @@ def with_familiarity(
     return replace(model, familiarity=familiarity, origin=origin)
 
 
-def _least(signs: np.ndarray) -> tuple[float, float, float]:
+def _least(signs: np.ndarray) -> tuple[float, ...]:
     """Limits well below nearly all training recordings, which a few odd ones do not lower."""
     low = Signs(*np.quantile(signs, 0.02, axis=0, method="higher").tolist())
     usual = Signs(*np.median(signs, axis=0).tolist())
-    # Noise measures up to about 0.05, so a lower limit would turn away real recordings by chance.
-    coherence = low.coherence / 2 if low.coherence > 0.1 else 0.0
-    return low.in_view / 2, max(low.spikes / 4, usual.spikes / 100), coherence
+    least = Signs(
+        in_view=low.in_view / 2,
+        spikes=max(low.spikes / 4, usual.spikes / 100),
+        # Noise measures up to 0.05, so a lower limit would turn recordings away by chance.
+        coherence=low.coherence / 2 if low.coherence > 0.1 else 0.0,
+        spread=0.6 * low.spread,
+    )
+    return tuple(least)
 
 
 def _farthest(held_out: np.ndarray | None) -> float:

@@ -100,7 +100,7 @@ def test_nest_gives_the_same_labels_and_nearly_the_same_spikes(run):
         ("train tiny.toml gaps -o m.npz", "cat"),
         ("train tiny.toml train/butterfly -o m.npz", "no classes"),
         ("train tiny.toml train -o nowhere/m.npz", "cannot be written"),
-        ("train m.npz train -o other.npz", "not a recipe"),
+        ("train m.npz train -o other.npz", "m.npz is not"),
         ("train tiny.toml train -o tiny.toml", "is an input"),
         ("simulate m.npz test/butterfly/0.bin -o m.npz", "is an input"),
         ("simulate m.npz test/butterfly/0.bin --plot a.txt", ".png"),
