@@ -1,4 +1,4 @@
-"""HMAX's accuracy, each figure with its interval and the same readout on the raw input."""
+"""HMAX's accuracy, each figure with its interval and the baseline with no network."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,7 +18,6 @@ from spinnhmax.hmax.pooling import Pool
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.mapping.planner import plan_network
 from spinnhmax.model.evaluation import interval
-from spinnhmax.model.frontend import Frontend, Inputs
 
 MODELS = "nmnist-spin2", "nmnist-spin4"
 _SEED = 2027
@@ -56,20 +55,20 @@ def _costs(model: Any, recordings: Sequence[Any]) -> dict[str, Any]:
     recogniser, host = model.recogniser_, model.recogniser_.frontend.host
     sample = list(recogniser.simulate(recordings))
     front = host.network if host else recogniser.network.between("input", "s1")
-    inputs = Inputs(Frontend(recogniser.frontend.encoder), recordings)
+    inputs = [recogniser.frontend.encode(recording) for recording in recordings]
     members = Pool(model.c1_size, model.c1_stride, len(model.s1_scales)).members(front["s1"].shape)
     true = np.array(
         [run["s1"].counts()[0][members].max(1) for run in Fast().run(front, inputs, ["s1"])]
     )
-    found = np.array([activity["c1"].counts()[0] for activity in sample], float)
+    counts = np.array([activity["c1"].counts()[0] for activity in sample], float)
     if model.c1_circuit == "counter":  # it promises only to be proportional to the max
-        found *= (found * true).sum() / (found**2).sum()
+        counts *= (counts * true).sum() / (counts**2).sum()
     layers = [layer for layer in recogniser.network.layers if layer.name.startswith("c1")]
     return {
         "neurons": recogniser.network.size,
         "cores": plan_network(recogniser.network, load_board("spin4"), sample).cores,
         "c1_neurons": sum(layer.size for layer in layers),
-        "c1_error": c1.max_error([(found, true)]),
+        "c1_error": c1.max_error([(counts, true)]),
         "host": host is not None,
     }
 
@@ -89,7 +88,7 @@ def digits(data: Path, limit: int | None) -> Iterator[Score]:
 def poker(data: Path, limit: int | None) -> Iterator[Score]:
     X, y = load_dataset(data / "poker", limit=limit)
     runs = [
-        (HMAX.from_recipe("hmax-spin2").fit(X[train], y[train]), X[test], y[test])
+        (HMAX.from_recipe("hmax-spin2", calibrate=False).fit(X[train], y[train]), X[test], y[test])
         for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y)
     ]
     yield _score("hmax-spin2", "poker, 5-fold", runs)
@@ -100,7 +99,7 @@ def drawings(limit: int | None) -> Iterator[Score]:
         ("hmax-classic", "the report's three stimuli (synthetic)", REPORT_STIMULI),
         ("hmax-spin2", "the alphabet (synthetic)", ALPHABET),
     ):
-        model = HMAX.from_recipe(recipe).fit(*object_dataset(names, 60))
+        model = HMAX.from_recipe(recipe, calibrate=False).fit(*object_dataset(names, 60))
         each = max(1, min(limit or 1000, 1000) // len(names))
         yield _score(recipe, test, [(model, *object_dataset(names, each, random_state=_SEED))])
 
@@ -136,7 +135,7 @@ def _variants(data: Path, limit: int | None, test: str, changes: dict[str, Any])
     """hmax-spin2 with some keys changed, trained on 5,000 recordings and no shifted copies."""
     train, (X, y) = _digits(data, "train", min(limit or 5000, 5000)), _digits(data, "test", limit)
     for name, keys in changes.items():
-        model = HMAX.from_recipe("hmax-spin2", copies=0, **keys).fit(*train)
+        model = HMAX.from_recipe("hmax-spin2", copies=0, calibrate=False, **keys).fit(*train)
         costs = _costs(model, list(_digits(data, "test", 100)[0]))
         yield _score(name, test, [(model, X, y)], details=costs)
 

@@ -9,7 +9,7 @@ from spinnhmax.bench.accuracy import Score
 
 
 def accuracy_figure(scores: Sequence[Score]) -> Figure:
-    """Bars are 95% intervals, and dashed lines the same readout on the raw input."""
+    """Bars are 95% intervals, and dashed lines the baseline with no network."""
     sized = [score for score in scores if score.details and not score.details["host"]]
     curves = list(dict.fromkeys(score.test for score in scores if score.at is not None))
     panels = ["neurons", "cores"] * bool(sized) + curves
@@ -31,7 +31,7 @@ def accuracy_figure(scores: Sequence[Score]) -> Figure:
         axes.legend(fontsize=8)
         axes.grid(alpha=0.3)
     figure.supylabel("accuracy, %", fontsize=10)
-    figure.suptitle("N-MNIST; dashed: the same readout on the raw input", fontsize=11)
+    figure.suptitle("N-MNIST; dashed: the baseline with no network", fontsize=11)
     return figure
 
 

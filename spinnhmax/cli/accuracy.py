@@ -45,7 +45,7 @@ def accuracy(
             scores.append(score)
     if plot:
         save_picture(accuracy_figure(scores), plot)
-    header = "test", "model", "n", "accuracy", "95% interval", "raw input"
+    header = "test", "model", "n", "accuracy", "95% interval", "baseline"
     costs = "neurons", "cores", "C1 neurons", "C1 error"
     emit(
         {"rows": [asdict(score) for score in scores]},

@@ -85,7 +85,7 @@ class Familiarity:
     def __post_init__(self) -> None:
         check_finite("the least signs", self.least, (len(Signs._fields),))
         check_finite("the familiar centres", self.centres)
-        if self.centres.ndim != 2 or not len(self.centres) or not 0 < self.farthest < math.inf:
+        if self.centres.ndim != 2 or not len(self.centres) or not 0 < self.farthest < 1e15:
             raise InputError("familiarity needs centres, and a finite distance from them")
 
     def __call__(self, signs: Signs | None, features: np.ndarray) -> tuple[float, str]:

@@ -91,3 +91,22 @@ def test_other_sensors_are_refused_with_the_reason(changes, message):
 def test_unusable_training_sets_are_refused(other, message):
     with pytest.raises(InputError, match=message):
         fitted([scatter(), other])
+
+
+def test_one_file_without_polarity_is_named_and_does_not_turn_it_off():
+    mixed = [scatter(), replace(scatter(1), p=None, name="odd.csv")]
+    with pytest.raises(InputError, match=r"odd\.csv has no polarity.*polarity = false"):
+        fitted(mixed)
+    assert not Encoder.fit(mixed, 32, False, None, None).polarity
+    assert not fitted(mixed[1:]).polarity
+
+
+def test_strays_among_the_events_move_neither_a_guessed_size_nor_the_region():
+    clean = [scatter(seed, box=(40, 90), size=(90, 90), size_known=False) for seed in range(4)]
+    strayed = []
+    for seed, recording in enumerate(clean):
+        x, y = recording.x.copy(), recording.y.copy()
+        x[100::100], y[100::100] = np.random.default_rng(seed).integers(100, 600, (2, 19))
+        strayed.append(replace(recording, x=x, y=y, width=600, height=600))
+    assert fitted(strayed) == fitted(clean)
+    assert fitted(clean).sensor == (90, 90)

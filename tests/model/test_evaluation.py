@@ -1,8 +1,15 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
+from samples import objects
 from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix, top_k_accuracy_score
+from trained import one_after_another, small_hmax
 
+from spinnhmax import load
+from spinnhmax.backends.fast import Fast
+from spinnhmax.events import cut, windows
 from spinnhmax.model import evaluation
 
 
@@ -25,3 +32,27 @@ def test_a_subset_ignores_other_classes_recordings_and_scores():
 def test_intervals_are_wilson_s(right, n):
     expected = binomtest(right, n).proportion_ci(method="wilson")
     assert evaluation.interval(right / n, n) == pytest.approx(tuple(expected), abs=1e-6)
+
+
+def test_windows_of_one_recording_count_as_one_in_the_interval():
+    model, (X, y) = small_hmax().recogniser_, objects(2, seed=1)
+    parts = [(part, label) for x, label in zip(X, y, strict=True) for part in windows(x, 30_000)]
+    answers = list(evaluation.classify(model, [part for part, _ in parts], Fast(1)))
+    summary = evaluation.summarise(model, answers, [label for _, label in parts])
+    assert summary["n"] > 4 * summary["sources"] == 4 * len(X)
+    assert summary["interval"] == pytest.approx(evaluation.interval(summary["accuracy"], len(X)))
+
+
+def test_labelled_stretches_of_one_recording_count_each():
+    model, whole = small_hmax().recogniser_, one_after_another(objects(1)[0], 400_000)
+    stretches = [cut(whole, 400_000 * n, 400_000 * n + 150_000 + n) for n in range(3)]
+    answers = list(evaluation.classify(model, stretches, Fast(1)))
+    assert evaluation.summarise(model, answers, [model.classes[0]] * 3)["sources"] == 3
+
+
+def test_an_hmax_model_s_size_counts_every_time_bin():
+    model = load(Path(__file__).parent / "format1" / "hmax.npz").recogniser_
+    in_network = sum(np.count_nonzero(link.weights) for link in model.network.connections)
+    summary = evaluation.summarise(model, [], [])
+    assert summary["weights"] == in_network + np.count_nonzero(model.readout.weights)
+    assert summary["parameters"] == summary["weights"]

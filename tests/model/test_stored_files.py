@@ -1,15 +1,20 @@
 import json
 import os
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import numpy as np
 import pytest
+from trained import small_hmax
 
 from spinnhmax import HMAX, load
 from spinnhmax.catalogue import from_recipe
 from spinnhmax.errors import InputError
+from spinnhmax.events import as_recordings
 from spinnhmax.files import shipped
-from spinnhmax.model.storage import read_model, write_model
+from spinnhmax.model.storage import describe, read_model, read_network, write_model, write_network
+from spinnhmax.network import Layer, Network, Neuron, Poisson, Sparse
 
 RELEASED = Path(__file__).parent / "format1"
 """Files as format 1 writes them. They must open in every later release: never rewrite them."""
@@ -106,3 +111,57 @@ def test_faulty_recipes_name_the_file_and_the_cause(tmp_path, text, message):
     (tmp_path / "r.toml").write_text(text)
     with pytest.raises(InputError, match=f"r.toml.*{message}"):
         from_recipe(tmp_path / "r.toml")
+
+
+@pytest.mark.parametrize("name", ["hmax", "hmax-host", "gesture"])
+def test_a_format_1_model_is_saved_again_whole(name, tmp_path):
+    old, recording = load(RELEASED / f"{name}.npz"), [RELEASED / "butterfly.bin"]
+    old.save(tmp_path / "m.npz")
+    new = load(tmp_path / "m.npz")
+    assert describe(new.recogniser_)[0] == describe(old.recogniser_)[0]
+    assert np.array_equal(new.decision_function(recording), old.decision_function(recording))
+    (answer,) = new.recogniser_.answers(as_recordings(recording), audit=True)
+    assert (answer.label, answer.confidence) == (old.predict(recording)[0], None)
+    assert answer.baseline.shape == answer.scores.shape
+    with pytest.raises(InputError, match="Train it again"):
+        new.predict_proba(recording)
+
+
+def test_a_bare_network_is_stored_and_is_no_model(tmp_path):
+    layers = Layer("a", 3, poisson=Poisson(50.0)), Layer("b", 2, Neuron(tau_m=np.inf), [1, np.inf])
+    link = Sparse.of("a", "b", np.ones((3, 2)), delay=np.arange(1, 7).reshape(3, 2))
+    write_network(network := Network(layers, (link,), tick_ms=0.1), tmp_path / "n.npz")
+    (text, arrays), (expected, own) = describe(read_network(tmp_path / "n.npz")), describe(network)
+    assert text == expected
+    np.testing.assert_equal(arrays, own)
+    with pytest.raises(InputError, match="bare network"):
+        load(tmp_path / "n.npz")
+
+
+def places(value, path=()):
+    """The path to each number in a JSON description, its recipe and network aside."""
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            if key not in ("recipe", "like", "network", "format"):
+                yield from places(value[key], (*path, key))
+    elif type(value) in (int, float):
+        yield path
+
+
+def test_nan_and_absurd_numbers_are_refused_wherever_they_stand(tmp_path):
+    text, arrays = describe(small_hmax().recogniser_)
+
+    def assert_refused(description, members):
+        head = np.frombuffer(json.dumps(description).encode(), np.uint8)
+        np.savez(tmp_path / "m.npz", spinnhmax=head, **members)
+        with pytest.raises(InputError, match=r"m\.npz cannot be read"):
+            read_model(tmp_path / "m.npz")
+
+    shapes = [("model", "network", "layers", layer, "shape", 0) for layer in (0, 1, -1)]
+    for *parents, key in [*places(json.loads(text)), *shapes]:
+        for value in float("nan"), 10**19:
+            reduce(getitem, parents, description := json.loads(text))[key] = value
+            assert_refused(description, arrays)
+    for name, array in arrays.items():
+        if array.dtype.kind == "f":
+            assert_refused(json.loads(text), arrays | {name: array * np.nan})

@@ -1,0 +1,96 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from samples import TINY, objects
+from scipy.special import softmax
+from trained import small_hmax
+
+from spinnhmax import HMAX, load_dataset
+from spinnhmax.errors import InputError
+from spinnhmax.events import shift
+from spinnhmax.model.confidence import Confidence, calibration_error
+from spinnhmax.model.recogniser import Recogniser
+from spinnhmax.training.folds import NEVER, folds_of
+from spinnhmax.training.trust import fit_baseline, with_trust
+
+
+def test_the_sharpness_that_made_the_labels_is_found_again():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(5000, 6))
+    truth = (rng.random((5000, 1)) > softmax(2.5 * scores, axis=1).cumsum(1)).sum(1)
+    confidence = Confidence.fit(scores, truth)
+    assert confidence.sharpness == pytest.approx(2.5, rel=0.05)
+    best = np.array([confidence(row).max() for row in scores])
+    assert calibration_error(best, scores.argmax(1) == truth) < 0.02
+
+
+def test_calibration_error_is_the_gap_in_each_bin_by_its_share():
+    confidence, right = np.array([0.95, 0.95, 0.95, 0.55]), np.array([1, 1, 0, 1])
+    assert calibration_error(confidence, right) == pytest.approx((0.85 + 0.45) / 4)
+
+
+def test_a_few_right_answers_give_no_certainty():
+    scores, truth = np.array([[1.0, -1], [-1, 1]] * 4), np.array([0, 1] * 4)
+    assert 0.9 < Confidence.fit(scores, truth)(scores[0]).max() < 0.99
+
+
+def test_folds_are_runs_of_sources_that_leave_each_class_in_training():
+    sources = [*"aabbcc", *"ddd", "e"]
+    labels = np.array([0] * 6 + [1] * 3 + [2])
+    assert folds_of(sources, labels).tolist() == [0, 0, 1, 1, 2, 2, 0, 1, 2, NEVER]
+
+
+def test_labels_that_a_network_learnt_by_heart_give_no_confidence():
+    keys = TINY | {"s1_stride": 3, "c2_grids": (2,), "copies": 0, "s2_learning": "refined"}
+    X, _ = objects(10)
+    random_labels = np.random.default_rng(0).permutation(len(X)) % 2
+    model = HMAX.from_recipe("hmax-spin2", n_jobs=1, **keys).fit(X, random_labels)
+    assert model.score(X, random_labels) > 0.9
+    assert model.predict_proba(objects(10, seed=1)[0]).max(1).mean() < 0.65
+
+
+def test_one_recording_a_class_is_enough_to_train():
+    model = HMAX.from_recipe("hmax-spin2", n_jobs=1, **TINY).fit(*objects(1))
+    answers = model.answers(objects(1)[0])
+    assert [answer.label for answer in answers] == objects(1)[1].tolist()
+
+
+def test_a_model_from_elsewhere_gets_its_measures_from_a_sample():
+    own, (X, y) = small_hmax().recogniser_, objects(8, seed=1)
+    foreign = Recogniser({"model": "other"}, own.classes, own.frontend, own.network, own.readout)
+    unseen, truth = objects(2, seed=2)
+    mirrored = replace(unseen[0], x=unseen[0].x * 7 % 32, y=unseen[0].y * 11 % 32)
+    assert [a.label is None for a in foreign.answers([mirrored, mirrored.select(slice(3))])] == [
+        False,
+        True,
+    ]
+    unlabelled = with_trust(foreign, X)
+    assert (unlabelled.confidence, unlabelled.baseline) == (None, None)
+    model = with_trust(foreign, X, np.searchsorted(own.classes, y))
+    for one in unlabelled, model:
+        assert [answer.label for answer in one.answers([*unseen, mirrored])] == [*truth, None]
+    assert all(answer.confidence > 0.5 for answer in model.answers(unseen))
+    with pytest.raises(InputError, match="no baseline"):
+        next(unlabelled.baseline_scores(unseen))
+
+
+def test_half_of_the_baseline_s_features_ignore_shifts_and_all_ignore_speed():
+    X, y = objects(2)
+    counts = fit_baseline(X, X, np.unique(y, return_inverse=True)[1], seed=0).counts
+    inner = X[0].select((np.minimum(X[0].x, X[0].y) > 3) & (np.maximum(X[0].x, X[0].y) < 28))
+    assert np.array_equal(counts(replace(inner, t=inner.t**2)), counts(inner))
+    still, moved = (counts(one).reshape(2, -1) for one in (inner, shift(inner, 3, -2)))
+    assert [np.allclose(a, b) for a, b in zip(still, moved, strict=True)] == [False, True]
+
+
+def test_the_baseline_on_signs_is_as_strong_as_the_best_known(data):
+    X, y = load_dataset(data / "signs")
+    labels = np.unique(y, return_inverse=True)[1]
+    folds = np.array([int(x.name.rsplit("/")[-1].split(".")[0]) // 10 for x in X])
+    right = 0
+    for fold in range(4):
+        seen = folds != fold
+        baseline = fit_baseline(X[seen][::20], X[seen], labels[seen], seed=0)
+        right += np.sum([baseline(x).argmax() for x in X[~seen]] == labels[~seen])
+    assert right / len(y) >= 0.85
