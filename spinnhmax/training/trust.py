@@ -51,7 +51,7 @@ def with_trust(
     pieces = [model.pieces([recording]) for recording in recordings]
     samples = [sample for group in pieces for sample in group]
     scores, features = observe(model, samples)
-    truth = np.zeros(len(samples), int)
+    truth: np.ndarray = np.zeros(len(samples), int)
     if labels is not None:
         truth = np.repeat(labels, [len(group) for group in pieces])
     groups = scores.argmax(1) if labels is None else truth
