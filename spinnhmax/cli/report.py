@@ -55,7 +55,12 @@ def report(
 
     chosen = recordings[spread_sample(labels, _SAMPLE)]
     pieces = recogniser.pieces(chosen, _SAMPLE)
-    fit = check_fit(recogniser.network, target, list(recogniser.simulate(pieces, runner)))
+    fit = check_fit(
+        recogniser.network,
+        target,
+        sample=list(recogniser.simulate(pieces, runner)),
+        wall_ms=recogniser.frontend.encoder.tick_us / 1000,
+    )
     drawn = recordings[spread_sample(labels, min(max(len(set(labels)), EXAMPLES), _DRAWN))]
     examples = [next(recogniser.samples([recording])) for recording in drawn]
     # A page is made to be sent on, so it does not say where the files are kept.

@@ -13,7 +13,7 @@ from spinnhmax.events import Recording
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.report import gesture, tables
 from spinnhmax.report.board import board_figure
-from spinnhmax.report.filters import hmax_filters
+from spinnhmax.report.filters import first_weights, hmax_filters
 from spinnhmax.report.rendering import render
 from spinnhmax.report.stages import stages_figure
 from spinnhmax.verdict.fit import Fit
@@ -40,7 +40,7 @@ def report_page(
 
     `examples` are recordings to draw, each short enough for the network to take whole.
     """
-    figures = fit.verdict().figures()
+    verdict = fit.verdict()
     labelled = summary["accuracy"] is not None
     return render(
         "page.html",
@@ -53,11 +53,10 @@ def report_page(
         confusion=tables.confusion(summary["classes"], summary["confusion"]) if labelled else None,
         filters=_filters(recogniser, examples),
         sampled=len(fit.sample),
-        activity=tables.activity(fit.sample),
+        activity=tables.activity(fit.sample, recogniser.network.tick_ms),
         rasters=_rasters(recogniser, examples[:EXAMPLES]),
-        fit=figures,
-        last_word=_last_word(fit, figures) if figures["fits"] else None,
-        board_figure=board_figure(fit) if figures["fits"] else None,
+        verdict=verdict,
+        board_figure=board_figure(fit) if verdict.fits else None,
         recipe=recogniser.recipe,
     )
 
@@ -66,28 +65,17 @@ def _filters(recogniser: Recogniser, examples: Sequence[Recording]) -> list[tupl
     """Pictures of the weights, with their captions."""
     if recogniser.recipe["model"] == "hmax":
         return [(hmax_filters(recogniser), "Red weights excite, and blue ones inhibit.")]
-    return [
-        (gesture.filters(recogniser), "The first layer's weights."),
-        (gesture.feature_maps(recogniser, examples), "What that layer makes of recordings."),
-    ]
+    if recogniser.recipe["model"] == "gesture":
+        return [
+            (gesture.filters(recogniser), "The first layer's weights."),
+            (gesture.feature_maps(recogniser, examples), "What that layer makes of recordings."),
+        ]
+    return [(first_weights(recogniser.network), "Red weights excite, and blue ones inhibit.")]
 
 
 def _rasters(recogniser: Recogniser, examples: Sequence[Recording]) -> list[Raster]:
+    runs = zip(recogniser.simulate(examples), recogniser.answers(examples), strict=True)
     return [
-        Raster(
-            figure=stages_figure(recogniser.network, activity),
-            name=example.name,
-            label=recogniser.label(recogniser.readout(activity)),
-        )
-        for example, activity in zip(examples, recogniser.simulate(examples), strict=True)
+        Raster(stages_figure(recogniser.network, activity), answer.name, answer.best)
+        for activity, answer in runs
     ]
-
-
-def _last_word(fit: Fit, figures: Mapping[str, Any]) -> str:
-    if not figures["boots"]:
-        return "a core runs out of memory as it boots"
-    if flooded := fit.estimate.overflowing:
-        return f"spikes may be lost in {', '.join(flooded)} at any speed"
-    if figures["real_time"]:
-        return "it keeps real time"
-    return f"it must run {figures['slowdown']} times slower than real time"

@@ -32,11 +32,12 @@ def stages_figure(network: Network, activity: Activity, title: str | None = None
         spikes = activity[name]
         counts = mosaic(spikes.counts().reshape(network[name].shape))
         above.imshow(counts, cmap="magma", vmin=0, interpolation="nearest")
-        above.set_title(f"{name}: {spikes.size:,} neurons\n{len(spikes):,} spikes", fontsize=10)
+        heading = f"{name}: {spikes.size:,} neurons\n{len(spikes):,} spikes"
+        above.set_title(heading, fontsize=10, parse_math=False)
         above.set_axis_off()
         shown = slice(None, None, len(spikes) // 20_000 + 1)
         below.plot(spikes.tick[shown], spikes.neuron[shown], ",", color="black")
-        below.set(xlim=(0, spikes.duration), ylim=(spikes.size, 0), xlabel="ms", yticks=[])
+        below.set(xlim=(0, spikes.duration), ylim=(spikes.size, 0), xlabel="tick", yticks=[])
     axes[1, 0].set_ylabel("neuron")
     if title:
         figure.suptitle(title, parse_math=False)

@@ -66,7 +66,7 @@ def confusion(classes: Sequence[Any], matrix: ArrayLike) -> list[TrueClass]:
     return rows
 
 
-def activity(sample: Sequence[Activity]) -> list[LayerActivity]:
+def activity(sample: Sequence[Activity], tick_ms: float) -> list[LayerActivity]:
     rows = []
     for name in sample[0]:
         runs = [layers[name] for layers in sample]
@@ -76,7 +76,7 @@ def activity(sample: Sequence[Activity]) -> list[LayerActivity]:
                 name=name,
                 neurons=runs[0].size,
                 spikes=sum(map(len, runs)) / len(runs),
-                hertz=mean_rate(runs),
+                hertz=mean_rate(runs) / tick_ms,
                 burst=max(int(np.bincount(run.tick, minlength=1).max()) for run in runs),
                 silent=1 - len(fired) / runs[0].size,
             )

@@ -33,7 +33,7 @@ def respond(network: Network, name: str, inputs: Sequence[Spikes]) -> list[Spike
 
 
 def mean_rate(runs: list[Spikes]) -> float:
-    """Hz, over neurons and recordings."""
+    """Spikes a neuron in 1,000 ticks, over neurons and recordings: Hz, at 1 ms a tick."""
     return 1000 * sum(map(len, runs)) / sum(run.size * run.duration for run in runs)
 
 

@@ -64,6 +64,7 @@ def test_a_page_stands_alone_and_keeps_names_as_text(tmp_path, capsys):
     for key in "accuracy", "baseline_accuracy":
         assert result[key] == evaluated[key]
         assert f"{evaluated[key]:.1%}" in page.texts
+    assert any(text.startswith("Real time: yes") for text in page.texts) == mapped["real_time"]
     assert {f"{mapped['cores']} of 68", f"{mapped['joules']:.2f} J"} <= set(page.texts)
 
 
@@ -93,4 +94,5 @@ def test_many_classes_are_listed_with_their_rivals():
 
 def test_the_page_never_replaces_another_kind_of_file(tmp_path, capsys):
     small_hmax().save(model := tmp_path / "model.npz")
-    assert "must end in .html" in command(capsys, "report", model, "x", "-o", model, status=2)[1]
+    _, error = command(capsys, "report", model, "x", "-o", tmp_path / "other.npz", status=2)
+    assert "must end in .html" in error
