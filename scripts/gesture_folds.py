@@ -1,4 +1,4 @@
-"""Cross-validate gesture recipes, each beside its own readout on the raw input.
+"""Cross-validate gesture recipes, each beside its own readout on the baseline.
 
     python scripts/gesture_folds.py signs gesture gesture-e1 [--ablate]
     python scripts/gesture_folds.py ibm-clips gesture [--ablate]
@@ -56,7 +56,7 @@ def cross_validate(model: GestureNet, X: np.ndarray, y: np.ndarray, folds: np.nd
         raw += model.baseline_score(X[test], y[test]) * test.mean()
     each = " ".join(f"{right[test].mean():.1%}" for test in tests)
     return (
-        f"{right.mean():.1%} of {len(y)} (folds {each}); raw input {raw:.1%}; "
+        f"{right.mean():.1%} of {len(y)} (folds {each}); baseline {raw:.1%}; "
         f"{time.process_time() - start:.0f} CPU-s"
     )
 

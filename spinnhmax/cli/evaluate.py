@@ -59,8 +59,11 @@ def describe(summary: dict[str, Any]) -> list[str]:
     """The text for the figures of `model.evaluation.summarise`."""
     n = summary["n"]
     if summary["accuracy"] is None:
-        pairs = zip(summary["recordings"], summary["predictions"], strict=True)
-        lines = [f"{name}: {best}" for name, best in pairs]
+        rows = zip(summary["recordings"], summary["predictions"], summary["doubts"], strict=True)
+        lines = [
+            f"{name}: {best} (a guess, as {doubt})" if doubt else f"{name}: {best}"
+            for name, best, doubt in rows
+        ]
     else:
         lines = [_confusion(summary), "", *_accuracies(summary), _size(summary)]
     lines.append(f"Unlike the training data, so predict gives no label: {summary['rejected']:,}.")

@@ -39,6 +39,7 @@ def summarise(
         "predictions": [answer.best for answer in answers],
         "confidence": [answer.confidence for answer in answers],
         "familiarity": [answer.familiarity for answer in answers],
+        "doubts": [answer.doubt for answer in answers],
         "rejected": sum(answer.label is None for answer in answers),
         "trained_on": sum(answer.trained_on for answer in answers),
         "recordings": [answer.name for answer in answers],

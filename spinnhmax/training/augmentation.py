@@ -1,7 +1,7 @@
 """A training set with shifted and rescaled copies, made only when they are asked for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ class Augmented(Sequence[Recording]):
     moves: np.ndarray  # (n, 2) pixels in x and y
     scales: np.ndarray
     unchanged: np.ndarray  # True for the recordings themselves, and False for their copies
+    sensor: tuple[int, int]
 
     @classmethod
     def of(
@@ -38,7 +39,9 @@ class Augmented(Sequence[Recording]):
         reach = round(most_shift * encoder.region[2])
         moves = rng.integers(-reach, reach + 1, (len(copy), 2)) * (copy > 0)[:, None]
         scales = 1 + rng.uniform(-most_rescale, most_rescale, len(copy)) * (copy > 0)
-        return cls(object_array(recordings)[originals], originals, moves, scales, copy == 0)
+        return cls(
+            object_array(recordings)[originals], originals, moves, scales, copy == 0, encoder.sensor
+        )
 
     def __len__(self) -> int:
         return len(self.recordings)
@@ -46,7 +49,13 @@ class Augmented(Sequence[Recording]):
     def __getitem__(self, index: Any) -> Any:
         recording, move, scale = self.recordings[index], self.moves[index], self.scales[index]
         if isinstance(index, slice | np.ndarray):
-            return Augmented(recording, self.originals[index], move, scale, self.unchanged[index])
+            originals, unchanged = self.originals[index], self.unchanged[index]
+            return Augmented(recording, originals, move, scale, unchanged, self.sensor)
+        if not (self.unchanged[index] or recording.size_known):
+            # A copy moves on the sensor, whose middle and edges one file's own guess misplaces.
+            width, height = self.sensor
+            inside = recording.select((recording.x < width) & (recording.y < height))
+            recording = replace(inside, width=width, height=height)
         if scale != 1:
             recording = rescale(recording, scale)
         return shift(recording, *move.tolist()) if move.any() else recording

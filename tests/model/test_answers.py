@@ -50,7 +50,7 @@ def unstated(recording):
 
 
 def train(recordings, labels):
-    keys = TINY | {"s1_stride": 3, "c2_grids": (2,), "copies": 0, "n_jobs": 1}
+    keys = TINY | {"s1_stride": 3, "c2_grids": (2,), "copies": 1, "n_jobs": 1}
     return HMAX.from_recipe("hmax-spin2", **keys).fit(recordings, labels)
 
 
