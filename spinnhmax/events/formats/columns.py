@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -79,17 +80,24 @@ def to_recording(columns: Columns, name: str, options: ReadOptions) -> Recording
             )
         width, height = size
     p = None if columns.p is None else _polarity(columns.p)
-    stated = [option for option in ("sensor", "flip_y") if getattr(options, option) is not None]
-    how = replace(
-        columns.how,
-        file_sensor=columns.size,
-        sensor=None if size is None else (int(width), int(height)),
-        stated=(*columns.how.stated, *stated),
-    )
+    stated = tuple(name for name in ("sensor", "flip_y") if getattr(options, name) is not None)
+    sensor = None if size is None else (int(width), int(height))
+    how = _completed(columns.how, columns.size, sensor, stated)
     chunk = Recording(
         columns.t, x, y, p, int(width), int(height), size is not None, name, how_read=how
     )
     return oriented(flipped(chunk) if options.flip_y else chunk, options.like)
+
+
+@lru_cache(maxsize=64)
+def _completed(
+    how: HowRead,
+    file_sensor: tuple[int, int] | None,
+    sensor: tuple[int, int] | None,
+    stated: tuple[str, ...],
+) -> HowRead:
+    """Cached, so that the recordings of a data set share one."""
+    return replace(how, file_sensor=file_sensor, sensor=sensor, stated=how.stated + stated)
 
 
 def _pixels(values: np.ndarray, axis: str) -> tuple[np.ndarray, int]:

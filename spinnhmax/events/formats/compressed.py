@@ -21,8 +21,10 @@ def is_compressed(path: str | Path) -> bool:
 def stem_and_suffix(path: str | Path) -> tuple[str, str]:
     """("a", ".csv") for both a.csv and a.CSV.gz."""
     name = os.path.basename(path)
-    stem, suffix = os.path.splitext(name[:-3] if is_compressed(name) else name)
-    return stem, suffix.lower()
+    stem, dot, suffix = name.rpartition(".")
+    if suffix.lower() == "gz":
+        stem, dot, suffix = (name := stem).rpartition(".")
+    return (stem, f".{suffix.lower()}") if dot else (name, "")
 
 
 def open_bytes(path: str | Path) -> IO[bytes]:

@@ -1,7 +1,6 @@
 """Text tables with an event on each line."""
 
 import dataclasses
-import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -129,9 +128,12 @@ def _parse_fast(
         text = re.sub(r"\b(true|false|on|off)\b", lambda word: WORDS[word[0]], text.lower())
     if any(mark in text for mark in COMMENTS) or text.isspace():
         return None
-    dtype = np.dtype([(str(i), "f8" if i in used else "U12") for i in range(count)])
+    # Whole numbers are parsed faster as such, and nanoseconds since 1970 keep every digit.
+    whole = not text.encode().translate(None, b"0123456789-,;|\t \n")
+    numbers = "i8" if whole else "f8"
+    dtype = np.dtype([(str(i), numbers if i in used else "U12") for i in range(count)])
     try:
-        rows = np.loadtxt(io.StringIO(text), dtype, delimiter=separator, quotechar='"', ndmin=1)
+        rows = np.loadtxt(text.split("\n"), dtype, delimiter=separator, quotechar='"', ndmin=1)
     except ValueError:
         return None
     return [rows[str(i)] for i in range(count)]
