@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from spinnhmax.backends.fast.caching import compiled
+from spinnhmax.backends.fast.neuron import membrane, pull
 from spinnhmax.network import Neuron, Spikes
 
 LATERAL_DELAY = 2
@@ -33,8 +34,8 @@ class Rule(NamedTuple):
 FROZEN = Rule(depression=0.0, potentiation=0.0, theta_step=0.0)
 
 
-class _Membrane(NamedTuple):
-    rate: np.float32  # the share of the way to its target that the voltage goes in a tick
+class _Cell(NamedTuple):
+    leak: np.float32  # the share of the way to its goal that the voltage has left after a tick
     decay: np.float32  # of the conductances, in a tick
     refractory: np.float32
     v_rest: np.float32
@@ -61,8 +62,8 @@ class Block:
         """Run one clip from rest. A weight of 1 is a conductance of `gain`."""
         cell = self.neuron
         assert cell.e_rev is not None
-        membrane = _Membrane(
-            rate=np.float32(-math.expm1(-1 / cell.tau_m)),
+        constants = _Cell(
+            leak=np.float32(math.exp(-1 / cell.tau_m)),
             decay=np.float32(math.exp(-1 / cell.tau_syn)),
             refractory=np.float32(cell.tau_refrac),
             v_rest=np.float32(cell.v_rest),
@@ -76,7 +77,7 @@ class Block:
             thetas=self.thetas.reshape(-1),
             source=self.source,
             stride=self.stride,
-            membrane=membrane,
+            cell=constants,
             gain=gain,
             inhibition=self.inhibition,
             rule=rule,
@@ -95,13 +96,13 @@ class Block:
         np.minimum(self.weights, 1, out=self.weights)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _present(
     weights: np.ndarray,
     thetas: np.ndarray,
     source: tuple[int, int, int],
     stride: int,
-    membrane: _Membrane,
+    cell: _Cell,
     gain: float,
     inhibition: float,
     rule: Rule,
@@ -112,7 +113,7 @@ def _present(
 ) -> tuple[np.ndarray, int]:
     """Return tick * neurons + neuron for each spike, and the switcher's state."""
     height, width, rows, columns, inputs, filters = weights.shape
-    rate, decay, refractory, v_rest, v_reset, e_exc, e_inh, threshold = membrane
+    leak, decay, refractory, v_rest, v_reset, e_exc, e_inh, threshold = cell
     size, tiny = len(thetas), np.float32(1e-20)
     v = np.full(size, v_rest, np.float32)
     # A floor of `tiny` under everything that decays keeps it from the slow subnormal numbers.
@@ -151,8 +152,9 @@ def _present(
                     wait[at] = min(wait[at], refractory)
 
         for at in range(size):
-            pull = v_rest - v[at] + g_exc[at] * (e_exc - v[at]) + g_inh[at] * (e_inh - v[at])
-            v[at] += rate * pull * np.float32(wait[at] <= 0)  # equation 1
+            drive = pull(v[at], g_exc[at], g_inh[at], e_exc, e_inh)
+            moved = membrane(v[at], drive, v_rest, leak)  # equation 1
+            v[at] = moved if wait[at] <= 0 else v[at]
             wait[at] -= np.float32(1)
             g_exc[at] = g_exc[at] * decay + tiny  # equation 2
             g_inh[at] = g_inh[at] * decay + tiny  # equation 3

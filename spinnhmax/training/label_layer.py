@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
 from spinnhmax.backends.fast import Fast
+from spinnhmax.backends.fast.caching import compiled
+from spinnhmax.backends.fast.neuron import membrane
 from spinnhmax.model.readout import Features, Readout, Tap
-from spinnhmax.network import Layer, Network, Neuron, Sparse, Spikes
-from spinnhmax.network.fixed_point import ONE, Constants
+from spinnhmax.network import Layer, Network, Neuron, Sparse, Spikes, firmware
 from spinnhmax.progress import track
 from spinnhmax.training.optimiser import Adam
 
@@ -64,7 +64,8 @@ def _train(
 ) -> np.ndarray:
     """Weights (inputs, classes), by Adam on the cross-entropy of the neurons' spike counts."""
     spikes, ticks = np.mean([(len(run), run.duration) for run in runs], 0)
-    count, leak = _RATE * ticks, Constants.of(NEURON).leak / ONE
+    count = _RATE * ticks
+    leak = float(firmware.leak(NEURON.tau_m, 1.0)) / firmware.ONE
     unit = count / max(spikes, 1)
     weights = np.full((runs[0].size, classes), unit, np.float32)
     adam = Adam(weights, memory=1000)
@@ -87,7 +88,7 @@ def _train(
     return weights
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _descend(
     ticks: np.ndarray,
     neurons: np.ndarray,
@@ -108,7 +109,7 @@ def _descend(
     for tick in range(1, duration):
         for c in range(classes):
             if voltages[tick - 1, c] < 1:
-                voltages[tick, c] += leak * voltages[tick - 1, c]
+                voltages[tick, c] += membrane(voltages[tick - 1, c], 0.0, 0.0, leak)
             counts[c] += voltages[tick, c] >= 1
 
     errors = np.exp(sharpness * (counts - counts.max()))
