@@ -6,6 +6,7 @@ While a command runs, `guarding` holds its inputs and outputs. Whatever finds an
 
 import io
 import os
+import re
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,8 +17,8 @@ from typing import IO, Any, BinaryIO, TextIO
 
 from spinnhmax.errors import InputError
 
-ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
-"""A few words cannot tell more code pages apart: with all allowed, "µs" is read as Chinese."""
+WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+OTHER_SCRIPTS = ["cp1251", "gb18030", "cp932"]
 SAMPLE_BYTES = 1 << 16
 LARGEST_TEXT = 64 << 20
 """Bytes. Event tables are streamed; any other text file of this size is the wrong file."""
@@ -73,20 +74,27 @@ def as_text(file: IO[bytes], name: str | Path) -> TextIO:
 
 
 def _encoding(data: bytes, name: str | Path) -> str:
-    # The library would take UTF-8 with an emoji or other rare signs for a code page.
-    if b"\0" not in data and data.decode(errors="ignore").encode() == data:
-        return "utf_8_sig"
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=ENCODINGS).best()
+    match = from_bytes(data, cp_isolation=_candidates(data), threshold=1.0).best()
     if match is None:
         raise InputError(f"{name} is not text in a known encoding; save it as UTF-8.")
-    return match.encoding
+    return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+
+
+def _candidates(data: bytes) -> list[str]:
+    """Left to choose among all, the library reads "µs" as Chinese and an emoji as Cyrillic."""
+    if b"\0" in data:
+        return WIDE_ENCODINGS
+    if data.decode(errors="ignore").encode() == data:
+        return ["utf_8"]
+    # Latin text has accents here and there, and other scripts have whole words above ASCII.
+    return OTHER_SCRIPTS if re.search(rb"[\x80-\xff]{4}", data) else ["cp1252"]
 
 
 @contextmanager
 def guarding(inputs: Iterable[str | Path], outputs: Iterable[str | Path]) -> Iterator[None]:
-    """Within this, no output may replace these inputs or any that are found later."""
+    """Within this, no output may replace these inputs or any that are met later."""
     _guards.append(guard := _Guard())
     try:
         places = set()

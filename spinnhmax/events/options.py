@@ -63,6 +63,10 @@ class ReadOptions:
         for option, value in ("--window-ms", self.window_ms), ("--denoise-ms", self.denoise_ms):
             if value is not None and not (math.isfinite(value) and 0.001 <= value <= 1e9):
                 raise InputError(f"{option} is {value}; give milliseconds from 0.001 to 1e9.")
+        for earlier in self.like:  # these may come from a damaged model file
+            ReadOptions(
+                time_unit=earlier.time_unit, sensor=earlier.sensor, denoise_ms=earlier.denoise_ms
+            )
 
     def for_table(self, table: str) -> "ReadOptions":
         """These options, completed by what was stated for earlier tables of that kind."""

@@ -1,7 +1,6 @@
 """Boards, as sPyNNaker's configuration files describe them."""
 
 import configparser
-import difflib
 import os
 import re
 from collections import Counter
@@ -10,6 +9,7 @@ from functools import cached_property
 
 from spinnhmax.errors import InputError
 from spinnhmax.files import locate, read_text
+from spinnhmax.mapping.board_options import PASSED_ON, SWITCHES, machine_section
 
 Chip = tuple[int, int]
 
@@ -20,50 +20,6 @@ ROUTING_ENTRIES = 1023
 _FEWEST_CORES = 5
 _SHORT_CHIPS = {(1, 1), (1, 3), (3, 1), (3, 3), (3, 5), (5, 2), (5, 4), (5, 6)}
 """The chips of a 48-chip board on which sPyNNaker's virtual board has 17 cores, not 18."""
-
-_PASSED_ON = (
-    "down_chips",
-    "down_cores",
-    "down_links",
-    "repair_machine",
-    "ignore_bad_ethernets",
-    "bmp_names",
-    "auto_detect_bmp",
-    "reset_machine_on_startup",
-    "turn_off_machine",
-    "spalloc_group",
-    "spalloc_machine",
-    "spalloc_use_proxy",
-    "spalloc_max_dead_boards",
-)
-_SWITCHES = ("enable_advanced_monitor_support", "enable_reinjection")
-_OPTIONS = ("version", "width", "height", "machine_name", "spalloc_server", *_SWITCHES, *_PASSED_ON)
-_UNUSED = (
-    "clear_routing_tables",
-    "clear_tags",
-    "disable_advanced_monitor_usage_for_data_in",
-    "json_path",
-    "machine_time_step",
-    "max_machine_core",
-    "max_sdram_allowed_per_chip",
-    "post_simulation_overrun_before_error",
-    "remote_spinnaker_url",
-    "report_waiting_logs",
-    "simulation_time_step",
-    "spalloc_avoid_boards",
-    "spalloc_height",
-    "spalloc_ip_address",
-    "spalloc_physical",
-    "spalloc_port",
-    "spalloc_retry",
-    "spalloc_triad",
-    "spalloc_user",
-    "spalloc_width",
-    "time_scale_factor",
-    "versions",
-    "virtual_board",
-)
-"""The rest of sPyNNaker's [Machine] options, so that its own file serves as a board's."""
 
 
 @dataclass(frozen=True)
@@ -134,7 +90,7 @@ def load_board(board: "str | os.PathLike[str] | Board") -> Board:
     name = os.fspath(board)
     text = read_text(locate(name, "board_configs", ".cfg", "board"))
     try:
-        return _parse(name, _machine_section(text))
+        return _parse(name, machine_section(text))
     except ValueError as error:
         raise InputError(f"{name}: {error}") from None
 
@@ -151,43 +107,6 @@ def check_spalloc_url(url: str) -> str:
     return url
 
 
-def _machine_section(text: str) -> dict[str, str]:
-    """The options that have a value. As in sPyNNaker, machineName is machine_name."""
-    parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"))
-    known = {option.replace("_", ""): option for option in _OPTIONS + _UNUSED}
-    try:
-        parser.read_string("\n".join(line.strip() for line in text.splitlines()))
-    except configparser.Error as error:
-        # The error's own text quotes the line, which may hold a password.
-        line = getattr(error, "lineno", None) or vars(error)["errors"][0][0]
-        raise ValueError(
-            f"line {line} repeats an earlier one, or is not an 'option = value' under a [Section]"
-        ) from None
-    sections = [name for name in parser.sections() if name.strip().lower() == "machine"]
-    if len(sections) != 1:
-        raise ValueError("it needs one [Machine] section, with at least version = 2, 3, 4 or 5")
-    for section in set(parser.sections()) - set(sections):
-        for key in parser[section].keys() - parser.defaults().keys():
-            if known.get(key.replace("_", ""), "").startswith("down_"):
-                raise ValueError(f"{key} is under [{section}]; move it to [Machine]")
-    if match := re.search(r"^\s*(down\w+)\s*[=:][^#;\n]*;\s*\d+\s*,\s*\d", text, re.I | re.M):
-        raise ValueError(f"{match[1]} has ';', which starts a comment; put ':' between entries")
-    options: dict[str, str] = {}
-    for key, value in parser[sections[0]].items():
-        plain, value = key.replace("_", ""), value.strip("\"'")
-        if value.lower() in ("", "none"):
-            continue
-        if plain not in known:
-            close = difflib.get_close_matches(plain, known, 1)
-            advice = f"did you mean {known[close[0]]}?" if close else "remove it"
-            # Half of a URL may pass for an option's name, and hold a password.
-            shown = key if re.fullmatch(r"[\w ,.-]{1,60}", key) else "of that name"
-            raise ValueError(f"[Machine] has no option {shown}; {advice}")
-        if options.setdefault(known[plain], value) != value:
-            raise ValueError(f"{known[plain]} is given twice; keep one")
-    return options
-
-
 def _parse(name: str, options: dict[str, str]) -> Board:
     spalloc = options.get("spalloc_server")
     version = options.get("version", "5" if spalloc else "missing")
@@ -201,11 +120,11 @@ def _parse(name: str, options: dict[str, str]) -> Board:
             f"a version {version} board is not {' x '.join(size)} chips; leave width and height "
             f"out for one board, and use multiples of 12 for several 48-chip boards"
         )
-    for switch in _SWITCHES:
+    for switch in SWITCHES:
         if options.get(switch, "no").lower() not in configparser.ConfigParser.BOOLEAN_STATES:
             raise ValueError(f"{switch} must be True or False, not {options[switch]}")
     states = [
-        configparser.ConfigParser.BOOLEAN_STATES[options.get(s, "no").lower()] for s in _SWITCHES
+        configparser.ConfigParser.BOOLEAN_STATES[options.get(s, "no").lower()] for s in SWITCHES
     ]
     whole = Board(name, int(version), width=int(size[0]), height=int(size[1]))
     chips = _dead(options, "down_chips", whole, None)
@@ -231,7 +150,7 @@ def _parse(name: str, options: dict[str, str]) -> Board:
         spalloc=spalloc and check_spalloc_url(spalloc),
         options={
             key: options[key].replace(" ", "") if key.startswith("down") else options[key]
-            for key in _PASSED_ON
+            for key in PASSED_ON
             if key in options
         },
     )

@@ -139,9 +139,9 @@ def test_ibm_layout(tmp_path):
     expected, _ = gesture_dataset(3, duration_ms=100)
     (train, labels), (test, _) = (load_dataset(tmp_path / split) for split in ("train", "test"))
     assert labels.tolist() == list(GESTURES) * 2
-    for found, clip in zip([*train, *test], expected, strict=True):
-        assert np.array_equal(found.t - found.start_us, clip.t)
-        assert np.array_equal(found.x, clip.x) and np.array_equal(found.p, clip.p)
+    for sample, clip in zip([*train, *test], expected, strict=True):
+        assert np.array_equal(sample.t - sample.start_us, clip.t)
+        assert np.array_equal(sample.x, clip.x) and np.array_equal(sample.p, clip.p)
     with pytest.raises(InputError, match="a training and a test set"):
         load_dataset(tmp_path)
     with pytest.raises(InputError, match="not empty"):

@@ -38,8 +38,8 @@ def test_json_with_reading_options(tmp_path):
     ("name", "width"), [("header_only_tonic.aedat", 346), ("header_test_240.aedat", 240)]
 )
 def test_a_header_without_events_is_described(data, name, width):
-    found = json.loads(run(data / "formats" / name, "--json"))
-    assert (found["events"], found["width"]) == (0, width)
+    result = json.loads(run(data / "formats" / name, "--json"))
+    assert (result["events"], result["width"]) == (0, width)
 
 
 def test_plot(tmp_path, make):

@@ -97,8 +97,8 @@ def test_windows_match_their_definition(times, edges, length, step, partial):
         if not whole:
             break
     for source in at(*times), parts(at(*times), edges):
-        found = windows(source, length, step, partial=partial)
-        assert [(w.span_us, w.t.tolist()) for w in found] == expected
+        result = windows(source, length, step, partial=partial)
+        assert [(w.span_us, w.t.tolist()) for w in result] == expected
 
 
 def test_windows_leap_over_silence():

@@ -47,6 +47,7 @@ def read_text(tmp_path):
         "7 15 654 1\n19 18 19878 0\n2 30 23001 1\n",
         "23001,2,30,1\n654,7,15,1\n19878,19,18,0\n",
         "# Zo\xeb\n".encode("latin-1") + TABLE.encode(),
+        *("# 手を振る\n".encode(page) + TABLE.encode() for page in ("cp932", "gbk")),
     ],
 )
 def test_saved_forms_read_alike(read_text, rows, content):

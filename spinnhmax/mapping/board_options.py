@@ -1,0 +1,86 @@
+"""The [Machine] section of a board's file. Nothing in it is dropped for a slip of the pen."""
+
+import configparser
+import difflib
+import re
+
+PASSED_ON = (
+    "down_chips",
+    "down_cores",
+    "down_links",
+    "repair_machine",
+    "ignore_bad_ethernets",
+    "bmp_names",
+    "auto_detect_bmp",
+    "reset_machine_on_startup",
+    "turn_off_machine",
+    "spalloc_group",
+    "spalloc_machine",
+    "spalloc_use_proxy",
+    "spalloc_max_dead_boards",
+)
+SWITCHES = ("enable_advanced_monitor_support", "enable_reinjection")
+_OPTIONS = ("version", "width", "height", "machine_name", "spalloc_server", *SWITCHES, *PASSED_ON)
+_UNUSED = (
+    "clear_routing_tables",
+    "clear_tags",
+    "disable_advanced_monitor_usage_for_data_in",
+    "json_path",
+    "machine_time_step",
+    "max_machine_core",
+    "max_sdram_allowed_per_chip",
+    "post_simulation_overrun_before_error",
+    "remote_spinnaker_url",
+    "report_waiting_logs",
+    "simulation_time_step",
+    "spalloc_avoid_boards",
+    "spalloc_height",
+    "spalloc_ip_address",
+    "spalloc_physical",
+    "spalloc_port",
+    "spalloc_retry",
+    "spalloc_triad",
+    "spalloc_user",
+    "spalloc_width",
+    "time_scale_factor",
+    "versions",
+    "virtual_board",
+)
+"""The rest of sPyNNaker's [Machine] options, so that its own file serves as a board's."""
+
+
+def machine_section(text: str) -> dict[str, str]:
+    """The options that have a value. As in sPyNNaker, machineName is machine_name."""
+    parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"))
+    known = {option.replace("_", ""): option for option in _OPTIONS + _UNUSED}
+    try:
+        parser.read_string("\n".join(line.strip() for line in text.splitlines()))
+    except configparser.Error as error:
+        # The error's own text quotes the line, which may hold a password.
+        line = getattr(error, "lineno", None) or vars(error)["errors"][0][0]
+        raise ValueError(
+            f"line {line} repeats an earlier one, or is not an 'option = value' under a [Section]"
+        ) from None
+    sections = [name for name in parser.sections() if name.strip().lower() == "machine"]
+    if len(sections) != 1:
+        raise ValueError("it needs one [Machine] section, with at least version = 2, 3, 4 or 5")
+    for section in set(parser.sections()) - set(sections):
+        for key in parser[section].keys() - parser.defaults().keys():
+            if known.get(key.replace("_", ""), "").startswith("down_"):
+                raise ValueError(f"{key} is under [{section}]; move it to [Machine]")
+    if match := re.search(r"^\s*(down\w+)\s*[=:][^#;\n]*;\s*\d+\s*,\s*\d", text, re.I | re.M):
+        raise ValueError(f"{match[1]} has ';', which starts a comment; put ':' between entries")
+    options: dict[str, str] = {}
+    for key, value in parser[sections[0]].items():
+        plain, value = key.replace("_", ""), value.strip("\"'")
+        if value.lower() in ("", "none"):
+            continue
+        if plain not in known:
+            close = difflib.get_close_matches(plain, known, 1)
+            advice = f"did you mean {known[close[0]]}?" if close else "remove it"
+            # Half of a URL may pass for an option's name, and hold a password.
+            shown = key if re.fullmatch(r"[\w ,.-]{1,60}", key) else "of that name"
+            raise ValueError(f"[Machine] has no option {shown}; {advice}")
+        if options.setdefault(known[plain], value) != value:
+            raise ValueError(f"{known[plain]} is given twice; keep one")
+    return options
