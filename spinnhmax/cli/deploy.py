@@ -1,17 +1,26 @@
 """`spinnhmax deploy`"""
 
+from collections.abc import Generator
 from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from spinnhmax.cli.bare import AnyData, Record, Stored, Ticks, Voltages, check_options
 from spinnhmax.cli.evaluate import describe
-from spinnhmax.cli.options import Data, Limit, Model
-from spinnhmax.cli.output import Json, emit, note
+from spinnhmax.cli.options import Limit
+from spinnhmax.cli.output import Json, emit, note, table
 from spinnhmax.cli.reading import reads_datasets
 from spinnhmax.cli.target import Target, targets_board
-from spinnhmax.errors import SpinnhmaxError
+from spinnhmax.errors import FitError, SpinnhmaxError
 from spinnhmax.events.options import ReadOptions
+from spinnhmax.files import check_writable
 from spinnhmax.progress import track
+
+if TYPE_CHECKING:
+    from spinnhmax.backends.spinnaker import SpiNNaker
+    from spinnhmax.network import Activity
 
 _INTERRUPTED = 130
 
@@ -19,9 +28,18 @@ _INTERRUPTED = 130
 @reads_datasets
 @targets_board
 def deploy(
-    model: Model,
-    data: Data,
+    model: Stored,
+    data: AnyData = None,
     limit: Limit = None,
+    ticks: Ticks = None,
+    record: Record = None,
+    voltages: Voltages = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", help="Save what is recorded here.", rich_help_panel="A bare network"
+        ),
+    ] = None,
     as_json: Json = False,
     *,
     reading: ReadOptions,
@@ -31,47 +49,74 @@ def deploy(
     from spinnhmax.events.datasets.loading import open_dataset
     from spinnhmax.mapping.boards import load_board
     from spinnhmax.model.evaluation import class_numbers, classify, summarise
-    from spinnhmax.model.storage import read_model
+    from spinnhmax.model.stimuli import read_stimuli, write_activities
+    from spinnhmax.model.storage import read_stored
+    from spinnhmax.network import Network
 
-    recogniser, board, backend = read_model(model), load_board(target.board), target.spinnaker()
+    stored, board, backend = read_stored(model), load_board(target.board), target.spinnaker()
     backend.address(board)
-    labels, recordings = open_dataset(data, recogniser.reading(reading), limit)
-    class_numbers(recogniser.classes, labels, data)
-    outcomes, stop = [], None
-    try:
-        with closing(classify(recogniser, recordings, backend)) as running:
-            for outcome in track(running, "Classifying", len(labels)):
-                outcomes.append(outcome)
-    except (KeyboardInterrupt, SpinnhmaxError) as error:
-        if not outcomes:
-            raise
-        stop = error
-        note(f"Stopped after {len(outcomes):,} of {len(labels):,} recordings.")
+    if isinstance(stored, Network):
+        if output:
+            check_writable(output)
+        inputs = read_stimuli(stored, data, ticks, reading, limit)
+        runs = backend.run(stored, inputs, record or stored.names, voltages or ())
+        activities, stop = _gather(runs, len(inputs), backend)
+        if output and activities:
+            write_activities(activities, output)
+        result, lines = _count_spikes(activities)
+    else:
+        data = check_options(
+            model, data, ticks=ticks, record=record, voltages=voltages, output=output
+        )
+        backend.wall_ms = stored.frontend.encoder.tick_us / 1000
+        labels, recordings = open_dataset(data, stored.reading(reading), limit)
+        class_numbers(stored.classes, labels, data)
+        answers, stop = _gather(classify(stored, recordings, backend), len(labels), backend)
+        result = summarise(stored, answers, labels)
+        lines = describe(result)
 
-    result = summarise(recogniser, outcomes, labels)
-    lines = describe(result)
-    plan = backend.plan_
-    result |= {
-        "backend": target.describe("spinnaker"),
-        "board": board.name,
-        "complete": stop is None,
-        "cores": plan.cores,
-        "slowdown": plan.slowdown,
-        # A run with a fault gives no result, so these are zero or the command has failed.
-        "lost_spikes": 0,
-        "late_ticks": 0,
-        "discarded": [fault._asdict() for fault in backend.faults],
-        "cures": backend.cures,
-    }
-    pace = "in real time" if plan.slowdown == 1 else f"{plan.slowdown} times slower than real time"
-    emit(
-        result,
-        as_json,
-        *lines,
-        f"Ran on {plan.cores} cores of {board.name}{' (emulated)' * target.emulate}, {pace}.",
-        "The board's counters show no lost or late spike and no overrun tick in these results.",
-    )
+    result |= {"backend": target.describe("spinnaker"), "board": board.name, "complete": not stop}
+    result |= backend.figures()
+    if result["n"] or as_json:
+        emit(result, as_json, *lines, *_ran(result, target))
     if isinstance(stop, SpinnhmaxError):
         raise stop
     if stop:
         raise typer.Exit(_INTERRUPTED)
+
+
+def _gather(
+    runs: Generator[Any, None, None], count: int, backend: "SpiNNaker"
+) -> tuple[list[Any], BaseException | None]:
+    """The results, and what cut them short. With no result and no counters to show, it raises."""
+    results = []
+    try:
+        with closing(runs):
+            for result in track(runs, "Running", count):
+                results.append(result)
+    except (KeyboardInterrupt, SpinnhmaxError) as error:
+        if results:
+            note(f"Stopped after {len(results):,} of {count:,} recordings.")
+        elif not (isinstance(error, FitError) and backend.faults):
+            raise
+        return results, error
+    return results, None
+
+
+def _count_spikes(activities: list["Activity"]) -> tuple[dict[str, Any], list[str]]:
+    layers = activities[0] if activities else {}
+    counts = {name: sum(len(activity[name]) for activity in activities) for name in layers}
+    ticks = [next(iter(activity.values())).duration for activity in activities]
+    rows = [(name, layers[name].size, count) for name, count in counts.items()]
+    lines = [table(["layer", "neurons", "spikes"], rows), f"{sum(ticks):,} ticks in all."]
+    return {"n": len(activities), "ticks": ticks, "spikes": counts}, lines
+
+
+def _ran(result: dict[str, Any], target: Target) -> list[str]:
+    lag = result["clock_ms"] / result["wall_ms"]
+    pace = "in real time" if result["real_time"] else f"{lag:.3g} times slower than real time"
+    where = f"{result['board']}{' (emulated)' * target.emulate}"
+    return [
+        f"Ran on {result['cores']} cores of {where} at {result['clock_ms']:g} ms a tick, {pace}.",
+        "The board's counters show no lost or late spike and no overrun tick in these results.",
+    ]

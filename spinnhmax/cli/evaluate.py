@@ -43,9 +43,9 @@ def evaluate(
     class_numbers(recogniser.classes, subset, "--classes")
     runner, where = target.open(backend, jobs), target.describe(backend)
     if results:
-        from spinnhmax.export.folder import Results
+        from spinnhmax.export.results import Results
 
-        runner = exported = Results(results)
+        runner = exported = Results(results, model)
         where = f"{exported.simulator} (exported run)"
     labels, recordings = open_dataset(data, recogniser.reading(reading), limit)
     class_numbers(recogniser.classes, labels, data)

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from spinnhmax.cli.options import Data, Limit, Model
+from spinnhmax.cli.bare import AnyData, Record, Stored, Ticks, Voltages, check_options
+from spinnhmax.cli.options import Limit
 from spinnhmax.cli.output import Json, emit
 from spinnhmax.cli.reading import reads_datasets
 from spinnhmax.events.options import ReadOptions
@@ -13,35 +14,49 @@ from spinnhmax.events.options import ReadOptions
 
 @reads_datasets
 def export(
-    model: Model,
-    data: Data,
+    model: Stored,
+    data: AnyData = None,
+    *,
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FOLDER", help="A new or empty folder.")
+        Path,
+        typer.Option("--output", "-o", metavar="FOLDER", help="A new or empty one, or a new .zip."),
     ],
     board: Annotated[
         str, typer.Option("--board", metavar="BOARD", help="The board to plan for.")
     ] = "spin5",
     limit: Limit = None,
+    ticks: Ticks = None,
+    record: Record = None,
+    voltages: Voltages = None,
     as_json: Json = False,
-    *,
     reading: ReadOptions,
 ) -> None:
     """Write a folder that runs a model on recordings with only PyNN and NumPy, as on EBRAINS."""
     from spinnhmax.events import load_dataset
-    from spinnhmax.export.folder import check_folder, export
+    from spinnhmax.export import folder
     from spinnhmax.mapping.boards import load_board
-    from spinnhmax.model.storage import read_model
+    from spinnhmax.model.stimuli import read_stimuli
+    from spinnhmax.model.storage import read_stored
+    from spinnhmax.network import Network
 
-    recogniser, target = read_model(model), load_board(board)
-    check_folder(output)
-    recordings, _ = load_dataset(data, recogniser.reading(reading), limit)
-    plan = export(recogniser, list(recordings), output, target)
-    result = {"folder": str(output), "n": len(recordings), "board": target.name}
+    stored, target = read_stored(model), load_board(board)
+    folder.check_folder(output)
+    if isinstance(stored, Network):
+        network, inputs = stored, read_stimuli(stored, data, ticks, reading, limit)
+        layers = record or network.names
+        plan = folder.export_network(network, inputs, output, target, layers, voltages or ())
+        count, back = len(inputs), "read the results with spinnhmax.export.results.Results"
+    else:
+        data = check_options(model, data, ticks=ticks, record=record, voltages=voltages)
+        network, recordings = stored.network, load_dataset(data, stored.reading(reading), limit)[0]
+        plan = folder.export(stored, list(recordings), output, target)
+        count = len(recordings)
+        back = "repeat this command as `spinnhmax evaluate`, with --results in place of --output"
+    result = {"folder": str(output), "n": count, "board": target.name}
     emit(
         result | {"cores": plan.cores, "slowdown": plan.slowdown},
         as_json,
-        f"Wrote {output}: {len(recordings):,} recordings, planned for {plan.cores} cores of "
-        f"{target.name} at {plan.slowdown} ms a tick.",
-        "There, run `python run.py spiNNaker` or `python run.py nest`. Then repeat this command "
-        "as `spinnhmax evaluate`, with --results in place of --output.",
+        f"Wrote {output}: {count:,} recordings, planned for {plan.cores} cores of {target.name} "
+        f"at {plan.slowdown * network.tick_ms:g} ms a tick.",
+        f"There, run `python run.py spiNNaker` or `python run.py nest`. Then {back}.",
     )

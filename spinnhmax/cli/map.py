@@ -1,20 +1,22 @@
 """`spinnhmax map`"""
 
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from spinnhmax.cli.output import Json, emit, note, table
+from spinnhmax.cli.bare import Ticks
+from spinnhmax.cli.output import Json, emit, table
 from spinnhmax.cli.reading import reads_datasets
-from spinnhmax.errors import FitError, InputError
+from spinnhmax.errors import FitError
 from spinnhmax.events.options import ReadOptions
-from spinnhmax.files import check_picture, save_picture, shipped
-from spinnhmax.progress import track
+from spinnhmax.files import check_picture, save_picture
 
 if TYPE_CHECKING:
-    from spinnhmax.network import Activity, Network
+    from spinnhmax.cli.subjects import Subject
+    from spinnhmax.verdict.fit import Fit
     from spinnhmax.verdict.verdict import Verdict
 
 
@@ -26,7 +28,11 @@ class Pack(StrEnum):
 @reads_datasets
 def map_model(
     model: Annotated[
-        str, typer.Argument(metavar="MODEL-or-RECIPE", help="A file, or a shipped one's name.")
+        str,
+        typer.Argument(
+            metavar="MODEL-or-RECIPE",
+            help="A file, a shipped one's name, a bare network or a script.",
+        ),
     ],
     board: Annotated[
         str, typer.Option("--board", metavar="BOARD", help="A board's name, or a .cfg file.")
@@ -45,6 +51,7 @@ def map_model(
     picture: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the board: .png, .svg or .pdf.")
     ] = None,
+    ticks: Ticks = None,
     as_json: Json = False,
     *,
     reading: ReadOptions,
@@ -61,69 +68,54 @@ def map_model(
     if verify:
         check_emulable(target)
     with Sandbox(LIBRARY) as sandbox:  # the toolchain loads while the rest does
-        from spinnhmax.report.board import board_figure, board_text
+        from spinnhmax.cli.subjects import Request
+        from spinnhmax.report.board import board_figure
         from spinnhmax.verdict.fit import check_fit
 
-        network, activities, wall_ms = _network(model, sample, limit, reading)
-        fit = check_fit(
-            network,
-            target,
-            activities,
-            pack=pack.value,
-            first=off_board,
-            wall_ms=wall_ms,
-            sandbox=sandbox,
-        )
-    verdict = fit.verdict(verify)
+        def fitted(subject: "Subject", started: Sandbox | None = None) -> "Fit":
+            return check_fit(
+                subject.network,
+                target,
+                subject.sample,
+                pack=pack.value,
+                first=off_board,
+                wall_ms=subject.wall_ms,
+                sandbox=started,
+            )
+
+        request = Request(model, sample, limit, ticks, reading)
+        first, *others = request.subjects()
+        fits = [fitted(first, sandbox), *map(fitted, others)]
+    verdicts = [fit.verdict(verify) for fit in fits]
+    if request.estimator is not None and not verdicts[0].fits:
+        from spinnhmax.training.resizing import smaller_recipes
+
+        def is_placed(candidate: Any) -> bool:
+            return fitted(request.trained(candidate)).placement is not None
+
+        smaller = smaller_recipes(request.estimator, target, is_placed, off_board)
+        verdicts[0] = replace(verdicts[0], remedies=[*verdicts[0].remedies, *smaller])
+
+    fit, verdict = max(zip(fits, verdicts, strict=True), key=lambda pair: pair[1].severity)
     if picture and verdict.fits:
         save_picture(board_figure(fit), picture)
-    drawing = [_chips(verdict), "", board_text(fit), ""] if verdict.fits else []
-    lines = [_layers(verdict), "", *drawing, *verdict.lines()]
-    if pack is Pack.SIZE and verdict.fits and verdict.real_time is False:
-        lines.append("Without --pack size, more cores would share the work.")
-    emit(verdict.figures(), as_json, *lines)
+    result, lines = verdict.figures(), _describe(fit, verdict, pack)
+    if others:
+        result["networks"] = [each.figures() for each in verdicts]
+        lines.insert(0, f"{model} runs {len(fits)} networks. This one asks most of the board.\n")
+    emit(result, as_json, *lines)
     if not verdict.ok:
         raise typer.Exit(FitError.exit_status)
 
 
-def _network(
-    name: str, data: str | None, limit: int, reading: ReadOptions
-) -> tuple["Network", list["Activity"], float | None]:
-    """The network, and its spikes on the sample. A recipe is trained on that sample first."""
-    from spinnhmax.events import load_dataset
+def _describe(fit: "Fit", verdict: "Verdict", pack: Pack) -> list[str]:
+    from spinnhmax.report.board import board_text
 
-    recipes, models = shipped("models", ".toml"), shipped("models", ".npz")
-    if Path(name).is_file():
-        is_recipe = Path(name).suffix.lower() == ".toml"
-    elif not (is_recipe := name in recipes) and name not in models:
-        raise InputError(
-            f"{name}: no such model or recipe. Give the path of a .npz or .toml file, or one of "
-            f"{', '.join([*models, *recipes])}."
-        )
-    if is_recipe:
-        from spinnhmax.catalogue import from_recipe
-
-        estimator = from_recipe(name, calibrate=False)
-        if data is None:
-            return estimator.outline(), [], None
-        recordings, labels = load_dataset(data, reading, limit)
-        if len(set(labels)) < 2:
-            raise InputError(
-                f"{name} is a recipe, whose spike rates come from training, and {data} holds one "
-                f"class. Give a data set with a folder for each class, or a trained model."
-            )
-        note(f"Training {name} on {len(labels):,} recordings, to measure its spike rates.")
-        recogniser = estimator.fit(recordings, labels).recogniser_
-    else:
-        from spinnhmax.model.storage import read_model
-
-        recogniser = read_model(name)
-        if data is None:
-            return recogniser.network, [], None
-        recordings, _ = load_dataset(data, recogniser.reading(reading), limit)
-    pieces = recogniser.pieces(recordings, limit)
-    runs = track(recogniser.simulate(pieces), "Measuring spike rates", len(pieces))
-    return recogniser.network, list(runs), recogniser.frontend.encoder.tick_us / 1000
+    drawing = [_chips(verdict), "", board_text(fit), ""] if verdict.fits else []
+    lines = [_layers(verdict), "", *drawing, *verdict.lines()]
+    if pack is Pack.SIZE and verdict.fits and verdict.real_time is False:
+        lines.append("Without --pack size, more cores would share the work.")
+    return lines
 
 
 def _show(value: float | None, form: str, unit: float = 1) -> str:

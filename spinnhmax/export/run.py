@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 from runtime.blueprint import Blueprint
-from runtime.internals import provenance, simulator
+from runtime.internals import names, provenance, simulator
 
 HERE = Path(__file__).resolve().parent
 SIMULATORS = {"nest": "nest", "spinnaker": "spiNNaker"}
@@ -32,8 +32,10 @@ def note_counters(summary: dict[str, Any]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("simulator", type=str.lower, choices=SIMULATORS)
-    parser.add_argument("--slowdown", type=int, help="how many times slower SpiNNaker's clock is")
+    parser.add_argument("--slowdown", type=float, help="how many times slower SpiNNaker's clock is")
     options = parser.parse_args()
+    if options.slowdown is not None and not 0 < options.slowdown <= 1e4:
+        parser.error("--slowdown must lie above 0, and be at most 10000")
     job = json.loads((HERE / "job.json").read_text("utf-8"))
     blueprint = Blueprint.load(HERE / "blueprint.npz")
     blueprint = replace(blueprint, slowdown=options.slowdown or blueprint.slowdown)
@@ -41,10 +43,12 @@ def main() -> None:
     builder = import_module("runtime.board" if on_board else "runtime.nest")
 
     sim = import_module(f"pyNN.{SIMULATORS[options.simulator]}")
+    if on_board and simulator.release() != names.RELEASE:
+        parser.error(f"this needs sPyNNaker {names.RELEASE}, and finds {simulator.release()}")
     builder.setup(sim, blueprint)
     if on_board:  # set here, since a service puts its own spynnaker.cfg into the folder
         simulator.configure(job["spynnaker"])
-    player = builder.Player(sim, blueprint, job["record"])
+    player = builder.Player(sim, blueprint, job["record"], job["voltages"])
     arrays: dict[str, Any] = {}
     summary = {
         "format": job["format"],
@@ -59,11 +63,19 @@ def main() -> None:
     }
     try:
         with np.load(HERE / "inputs.npz") as inputs:
+
+            def given(number: int) -> dict[str, Any]:
+                layers = {part.layer for part, _ in player.sources}
+                return {layer: tuple(inputs[f"{number} {layer}"]) for layer in layers}
+
+            for number in range(len(job["inputs"]) if on_board else 0):
+                player.reserve(given(number))
             for number, (digest, duration) in enumerate(job["inputs"]):
-                [(spikes, _)] = player.play([(duration, {job["source"]: inputs[str(number)]})])
+                [(spikes, voltages)] = player.play([(duration, given(number))])
                 if on_board:
                     note_counters(summary)
                 arrays |= {f"{number} {layer}": np.stack(pair) for layer, pair in spikes.items()}
+                arrays |= {f"{number}/mV {layer}": values for layer, values in voltages.items()}
                 summary["inputs"].append(digest)
                 print(f"Played {number + 1} of {len(job['inputs'])}", flush=True)
     finally:

@@ -86,6 +86,11 @@ class Verdict:
         return self.boots and (self.verified.confirmed if self.verified else not self.overflowing)
 
     @property
+    def severity(self) -> tuple[bool, bool, bool, int]:
+        """Of several verdicts, the worst has the largest."""
+        return not self.fits, not self.ok, self.real_time is False, self.cores
+
+    @property
     def speed(self) -> float | None:
         """How many times as fast as the sensor it can run; 1 or more keeps up."""
         return self.clock_ms and self.wall_ms / self.clock_ms

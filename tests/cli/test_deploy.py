@@ -7,8 +7,10 @@ import pytest
 from samples import objects
 from trained import command, save_dataset, small_hmax
 
-from spinnhmax.backends.spinnaker import connection
+from spinnhmax.backends import spinnaker
+from spinnhmax.backends.spinnaker import connection, toolchain
 from spinnhmax.emulator import EmulatedBoard
+from spinnhmax.mapping.planner import plan_network
 
 
 @pytest.fixture(scope="module")
@@ -22,36 +24,55 @@ def test_deploy_gives_the_labels_of_evaluate(files, capsys, request):
     host, board = (request.config.getoption(name) for name in ("--board-host", "--board"))
     where = ["--board", board, *(["--host", host] if host else ["--emulate"])]
     expected, _ = command(capsys, "evaluate", *files, "--json")
-    found, _ = command(capsys, "deploy", *files, *where, "--off-board", "s1", "--json")
-    assert found["predictions"] == expected["predictions"] and found["n"] == 3
-    assert (found["lost_spikes"], found["late_ticks"], found["complete"]) == (0, 0, True)
-    assert ("emulated" in found["backend"]) == (not host)
+    result, _ = command(capsys, "deploy", *files, *where, "--off-board", "s1", "--json")
+    assert result["predictions"] == expected["predictions"] and result["n"] == 3
+    assert result["rejected"] == expected["rejected"]
+    assert (result["lost_spikes"], result["late_ticks"], result["complete"]) == (0, 0, True)
+    assert ("emulated" in result["backend"]) == (not host)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a timer signal")
 def test_ctrl_c_stops_the_board_and_keeps_the_results_so_far(files, capsys, monkeypatch):
     play, played = connection.play, []
 
-    def interrupt_the_second(sandbox, network, plan, spikes, record):
+    def interrupt_the_second(sandbox, network, plan, spikes, *asked):
         if played:  # a run of minutes, interrupted while the cores tick
             spikes = replace(spikes, duration=200_000)
             signal.setitimer(signal.ITIMER_REAL, 2)
         played.append(spikes)
-        return play(sandbox, network, plan, spikes, record)
+        return play(sandbox, network, plan, spikes, *asked)
 
     monkeypatch.setattr(connection, "play", interrupt_the_second)
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
         with EmulatedBoard(version=2) as board:
             where = "--host", board.host
-            found, notes = command(capsys, "deploy", *files, *where, "--json", status=130)
+            result, notes = command(capsys, "deploy", *files, *where, "--json", status=130)
             ticks = board.statistics().core_ticks
             time.sleep(0.3)
             assert board.statistics().core_ticks == ticks > 0
     finally:
         signal.signal(signal.SIGALRM, previous)
-    assert (found["n"], len(found["predictions"]), found["complete"]) == (1, 1, False)
+    assert (result["n"], len(result["predictions"]), result["complete"]) == (1, 1, False)
     assert "Stopped after 1 of 3" in notes
+
+
+def test_the_losses_of_a_failed_run_come_from_the_counters(files, capsys, monkeypatch):
+    def hurried(*arguments, **options):
+        return replace(plan_network(*arguments, **options), slowdown=0.1)
+
+    monkeypatch.setattr(spinnaker, "plan_network", hurried)
+    result, notes = command(capsys, "deploy", *files, "--emulate", "--no-cure", "--json", status=1)
+    assert (result["n"], result["complete"], result["real_time"]) == (0, False, False)
+    assert result["lost_spikes"] > 0 and result["late_ticks"] > 0 and "discarded" in notes
+    counted = sum(fault["count"] for fault in result["discarded"])
+    assert result["lost_spikes"] + result["late_ticks"] == counted
+
+
+def test_a_board_that_gives_no_counters_gives_no_labels(files, capsys, monkeypatch):
+    monkeypatch.setitem(toolchain.COUNTERS, "read_placements_provenance_data", "False")
+    result, notes = command(capsys, "deploy", *files, "--emulate", "--json", status=1)
+    assert (result["predictions"], result["cures"]) == ([], []) and "missing counters" in notes
 
 
 def test_a_missing_target_is_refused_before_any_work(files, capsys):

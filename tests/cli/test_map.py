@@ -1,11 +1,14 @@
 import json
+from dataclasses import replace
 
 import pytest
 from samples import TINY, objects
+from trained import small_hmax
 
 from spinnhmax import HMAX
 from spinnhmax.cli import main
 from spinnhmax.events import write
+from spinnhmax.model.storage import write_model
 
 
 @pytest.fixture
@@ -55,6 +58,18 @@ def test_the_emulator_confirms_a_sampled_plan(run, tmp_path, options):
     assert checked["recordings"] == 1 and 3.56 < result["watts"] < 3.56 + 68 * 0.034
     for name, layer in list(result["layers"].items())[1:]:
         assert layer["load"] == pytest.approx(checked["layers"][name]["load"], rel=0.1, abs=0.02)
+
+
+@pytest.mark.parametrize(("tick_us", "keeps_up"), [(100, False), (10_000, True)])
+def test_real_time_means_keeping_up_with_the_sensor(run, tmp_path, tick_us, keeps_up):
+    """The network is the same, and needs more than 0.1 ms and less than 10 for a tick."""
+    model = small_hmax().recogniser_
+    encoder = replace(model.frontend.encoder, tick_us=tick_us)
+    write_model(replace(model, frontend=replace(model.frontend, encoder=encoder)), "m.npz")
+    write(tmp_path / "one.bin", objects(1)[0][0])
+    result = run("m.npz --sample one.bin --json")
+    assert (result["real_time"], result["wall_ms"]) == (keeps_up, tick_us / 1000)
+    assert (result["speed"] >= 1) == keeps_up
 
 
 @pytest.mark.parametrize(

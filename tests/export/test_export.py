@@ -5,9 +5,11 @@ import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pytest
+from networks import noise, random_network
 from samples import objects
 from trained import command, save_dataset, small_hmax
 
@@ -15,7 +17,8 @@ from spinnhmax.backends.fast import Fast
 from spinnhmax.backends.spinnaker import plan_for
 from spinnhmax.emulator import EmulatedBoard
 from spinnhmax.events import load_dataset
-from spinnhmax.export.folder import Results, export
+from spinnhmax.export.folder import export, export_network
+from spinnhmax.export.results import Results
 from spinnhmax.mapping.boards import load_board
 
 WITHOUT_SPINNHMAX = (
@@ -106,7 +109,7 @@ def test_a_run_with_a_fault_is_refused(home, from_board, tmp_path, capsys, kind,
 
 def test_so_is_one_without_counters(home, from_board, tmp_path, capsys):
     folder = altered(from_board, tmp_path, lambda summary: summary["cores"].clear())
-    assert "no counters" in evaluate(capsys, home, "--results", folder, status=1)[1]
+    assert "missing counters" in evaluate(capsys, home, "--results", folder, status=1)[1]
 
 
 def test_results_must_belong_to_the_model_and_the_data(home, from_board, tmp_path, capsys):
@@ -137,6 +140,32 @@ def test_the_command_writes_only_into_an_unused_folder(home, tmp_path, capsys):
     }
     assert str(home) not in (tmp_path / "job.json").read_text()
     assert "is in use" in command(capsys, *line, status=2)[1]
+
+
+def test_results_of_format_1_are_still_read(capsys):
+    tests = Path(__file__).parent.parent
+    model, recording = (tests / "model/format1" / name for name in ("hmax.npz", "butterfly.bin"))
+    results = tests / "export/format1/results-spinnaker.npz"
+    back, _ = command(capsys, "evaluate", model, recording, "--results", results, "--json")
+    assert (back["backend"], back["predictions"]) == ("spinnaker (exported run)", ["butterfly"])
+    other = model.with_name("gesture.npz")
+    line = "evaluate", other, recording, "--results", results
+    assert "another model" in command(capsys, *line, status=2)[1]
+
+
+def test_a_bare_network_s_spikes_and_voltages_come_back(tmp_path):
+    features = ["inputs", "poisson", "bias", "tick", "subtract"]
+    network = random_network(2, cells=["IF_curr_exp"], features=features)
+    inputs = [noise(network, 20, 0), noise(network, 30, 1, repeats=True)]
+    asked = network.names, ["layer1"]
+    export_network(network, inputs, tmp_path / "job", load_board("spin2"), *asked)
+    with EmulatedBoard(version=2) as board:
+        results = Results(run_job(tmp_path, "spiNNaker", board.settings))
+    runs = (backend.run(network, inputs, *asked) for backend in (results, Fast(1)))
+    for got, expected in zip(*runs, strict=True):
+        assert len(expected["layer1"]) > 5
+        assert not any(got[name].differences(spikes) for name, spikes in expected.items())
+        np.testing.assert_array_equal(got["layer1"].voltages, expected["layer1"].voltages)
 
 
 def test_it_uses_no_core_whose_overload_the_counters_would_miss(tmp_path):

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from os import PathLike
@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from spinnhmax.backends.base import Backend
-from spinnhmax.backends.fast import Fast
+from spinnhmax.backends.fast import Fast, with_room
 from spinnhmax.backends.spinnaker import connection
 from spinnhmax.backends.spinnaker.cures import Cures, way_out
-from spinnhmax.backends.spinnaker.faults import Fault
+from spinnhmax.backends.spinnaker.faults import Fault, losses
 from spinnhmax.errors import FitError, InputError
 from spinnhmax.lowering.lower import lower
 from spinnhmax.mapping.boards import Board, check_spalloc_url, load_board
@@ -67,17 +67,17 @@ class SpiNNaker(Backend):
         inputs: Sequence[Stimulus],
         record: Sequence[str],
         voltages: Sequence[str] = (),
-    ) -> Iterator[Activity]:
+    ) -> Generator[Activity, None, None]:
         """As `Backend.run`. The board is freed when the iterator ends or is closed."""
         if self._cured is None or self._cured.network is not network:
             self._cured = Cures(network)
         cures, done = self._cured, 0
         board = cures.board(load_board(self.board))
         self.address(board)
-        _check_names(network, record, voltages)
+        connection.check_recorded(network, record, voltages)
         if not inputs:
             return
-        sampled = _spread(len(inputs))
+        network, sampled = with_room(network, inputs), _spread(len(inputs))
 
         def plan_for_board() -> None:
             self.plan_ = cures.plan(self.plan) if self.plan else cures.new_plan(planned())
@@ -123,6 +123,24 @@ class SpiNNaker(Backend):
                 if self.plan_.shortage(board):  # monitors have taken some cores
                     plan_for_board()
 
+    def figures(self) -> dict[str, Any]:
+        """The plan, the clock and the counters of the runs so far, as `deploy --json` gives them.
+
+        `lost_spikes` and `late_ticks` are those of the latest run, whether it was kept or not.
+        """
+        assert self._cured is not None, "nothing has run yet"
+        tick_ms = self._cured.network.tick_ms
+        clock_ms, wall_ms = round(self.plan_.slowdown * tick_ms, 6), self.wall_ms or tick_ms
+        return losses(self.latest_faults) | {
+            "cores": self.plan_.cores,
+            "slowdown": self.plan_.slowdown,
+            "clock_ms": clock_ms,
+            "wall_ms": wall_ms,
+            "real_time": clock_ms <= wall_ms and not self.latest_faults,
+            "discarded": [fault._asdict() for fault in self.faults],
+            "cures": self.cures,
+        }
+
     def address(self, board: Board) -> dict[str, str]:
         """The [Machine] options that say where the board is; none if it is to be emulated."""
         host, spalloc = self.host, self.spalloc
@@ -165,12 +183,6 @@ class SpiNNaker(Backend):
             )
         self.cures.append(f"{report}; running again with {' and '.join(steps)}")
         self.notify(self.cures[-1])
-
-
-def _check_names(network: Network, record: Sequence[str], voltages: Sequence[str]) -> None:
-    for name in (*record, *voltages):
-        if network[name].neuron is None and name in voltages:
-            raise InputError(f"layer {name} is an input, and has no voltage")
 
 
 def plan_for(network: Network, board: Board, inputs: Sequence[Stimulus], **options: Any) -> Plan:

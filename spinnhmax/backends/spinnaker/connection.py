@@ -77,6 +77,13 @@ def connected(
         yield sandbox
 
 
+def check_recorded(network: Network, record: Sequence[str], voltages: Sequence[str]) -> None:
+    """Refuse what cannot be recorded, before any work is done."""
+    for name in (*record, *voltages):
+        if network[name].neuron is None and name in voltages:
+            raise InputError(f"layer {name} is an input, and has no voltage")
+
+
 def play(
     sandbox: Sandbox,
     network: Network,
@@ -104,7 +111,7 @@ def on_host(
     if not plan.off_board:
         return network.stimulus(stimulus)
     front = _front(network, tuple(plan.host_layers(network)))
-    simulation = Simulation(front)
+    simulation = Simulation(front, [name for name in voltages if name in front.names])
     return simulation.advance(stimulus).activity(front.names)
 
 

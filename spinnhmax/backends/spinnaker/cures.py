@@ -28,7 +28,7 @@ def way_out(faults: list[Fault]) -> str | None:
     """What a user can do about faults that no other run would cure; None if there are none."""
     kinds = {fault.kind for fault in faults}
     if MISSING in kinds:
-        return "without them nobody can say that no spike was lost. Check the board and its cable"
+        return "a virtual board has no counters, and a real one that gives none needs checking"
     if SATURATED in kinds:
         return "give those layers a higher `peak`, or fewer spikes a tick"
     return None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from spinnhmax.backends.fast import with_room
 from spinnhmax.backends.spinnaker import toolchain
 from spinnhmax.backends.spinnaker.connection import connected, emulated, play
 from spinnhmax.backends.spinnaker.faults import Fault
@@ -39,7 +40,7 @@ def trial(
     voltages: Sequence[str] = (),
 ) -> Trial:
     """Run a plan on the emulated board, recording every layer and curing nothing."""
-    crash, activities = None, []
+    network, crash, activities = with_room(network, inputs), None, []
     faults: list[Fault] = []
     with emulated(board) as (machine, emulator):
         with connected(toolchain.settings(board, **machine), board) as sandbox:

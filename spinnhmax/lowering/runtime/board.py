@@ -51,7 +51,7 @@ def _population(sim: Any, part: Population, source: Callable[[], Any]) -> Any:
     if part.cells is None:
         cell_type, initial_values = source(), {}
     else:
-        cell_type = getattr(sim, part.cells.model)(**part.cells.parameters)
+        cell_type = _model(sim, part.cells.model)(**part.cells.parameters)
         initial_values = part.cells.initial
         settings |= {
             # The toolchain gives a weight the step at which this sum takes 15 bits.
@@ -68,6 +68,10 @@ def _population(sim: Any, part: Population, source: Callable[[], Any]) -> Any:
         additional_parameters=settings,
         structure=Grid(*part.neurons.shape) if part.neurons.ndim == 2 else None,
     )
+
+
+def _model(sim: Any, name: str) -> Any:
+    return sim.extra_models.IFTruncDelta if name == "IF_trunc_delta" else getattr(sim, name)
 
 
 def _synapses(sim: Any, link: Projection, blueprint: Blueprint) -> tuple[Any, Any]:
