@@ -146,6 +146,16 @@ def test_packets_follow_the_routes_and_otherwise_go_straight_on(connect):
     host.run([0xE3A01420, *sends, WAIT])
     assert struct.unpack("<3I", host.command(2, 0x60000000, 12, chip=(3, 0))) == (0x45, 0x41, 0)
     assert host.word(2, 0xE1000304, 4, chip=(2, 0)) == 2
+    assert host.word(2, 0xE1000338, 4, chip=(2, 0)) == 2  # passed on for want of an entry
+    assert host.word(2, 0xE100033C, 4) == 1  # sent with no entry, and so lost
+
+
+@pytest.mark.parametrize("route", [1 << 6 + 2, 1 << 3, 1 << 2], ids=["core", "link", "loop"])
+def test_a_packet_that_can_never_arrive_counts_as_dropped(host, route):
+    host.command(3, SDRAM, 16, data=struct.pack("<4xIII", route, 0, 0))
+    host.command(29, 1 << 16 | 16 << 8 | 2, SDRAM, 1)
+    host.run([0xE3A01420, 0xE5810008, WAIT])  # sends one packet
+    assert sum(chip.dropped_packets for chip in host.board.statistics().chips.values()) == 1
 
 
 @pytest.mark.parametrize(

@@ -196,7 +196,7 @@ def read_device(engine: int, address: int, size: int, state: int) -> int:
     elif device == DMA and offset == 0x14:
         value = _dma_status(core)
     elif device == ROUTER:
-        value = peek32(chip_at(core.chip).router + (offset & ~3))
+        value = peek32(chip_at(core.chip).router + (offset & ~3)) >> 8 * (offset & 3)
     elif device == SYSTEM:
         value = _read_system(core, offset)
     return value

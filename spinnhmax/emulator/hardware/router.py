@@ -16,8 +16,8 @@ COUNTER_CONTROL, FIXED_ROUTE_ENTRY, COUNTERS = 0x2C, 0x84, 0x300
 ROUTES, KEYS, MASKS, POINT_TO_POINT = 0x4000, 0x8000, 0xC000, 0x10000
 TABLE_ENTRIES = 1024
 
-# Counters, as the monitor program sets them up.
-_LOCAL, _EXTERNAL, _DUMPED = 0, 1, 8
+# Counters, as the monitor program and the toolchain set them up.
+_LOCAL, _EXTERNAL, _DUMPED, _EXTERNAL_UNMATCHED, _LOCAL_UNMATCHED = 0, 1, 8, 14, 15
 _LOCAL_CORE = 6
 _MAX_HOPS = 6 * 144
 # Loading and reading out rely on the links to hold back a sender whose receiver is slower.
@@ -83,7 +83,17 @@ def _lookup(chip: Record, key: int, entered_by: int) -> int:
     for entry in range(chip.router, chip.router + 4 * chip.routes, 4):
         if key & peek32(entry + MASKS) == peek32(entry + KEYS):
             return peek32(entry + ROUTES)
-    return 0 if entered_by == _LOCAL_CORE else 1 << entered_by
+    if entered_by == _LOCAL_CORE:
+        _count(chip, _LOCAL_UNMATCHED)
+        return 0
+    _count(chip, _EXTERNAL_UNMATCHED)
+    return 1 << entered_by
+
+
+@compiled
+def _drop(chip: Record) -> None:
+    chip.dropped += 1
+    _count(chip, _DUMPED)
 
 
 @compiled
@@ -119,10 +129,10 @@ def send_packet(board: Record, sender: Record, key: int, flags: int) -> None:
                     lost = 1
         for p in range(CORES_PER_CHIP):
             core = core_at(chip.cores + p * CORE_SIZE)
-            if not (route >> 6 + p & 1 and core.loaded):
+            if not route >> 6 + p & 1:
                 continue
-            if core.inbox_size == INBOX_PACKETS:
-                lost = 1
+            if not core.loaded or core.inbox_size == INBOX_PACKETS:
+                lost |= p > 0  # The monitor takes what it is sent.
                 continue
             _push(core, time << 2 | flags, content)
             if not measured and core.inbox_size > _BACKLOG:
@@ -130,5 +140,6 @@ def send_packet(board: Record, sender: Record, key: int, flags: int) -> None:
             wake = board.wake + 8 * core.index
             poke64(wake, min(peek64(wake), max(time, core.clock)))
         if lost:
-            chip.dropped += 1
-            _count(chip, _DUMPED)
+            _drop(chip)
+    if top:  # The routes form a loop.
+        _drop(chip_at(hops[top - 3]))
