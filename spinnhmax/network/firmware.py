@@ -1,6 +1,6 @@
 """The firmware's number formats, and what a core derives from PyNN parameters when it starts.
 
-State is s16.15 and synaptic decay factors are u0.32. Every product and quotient is truncated.
+State is s16.15 and synaptic decay factors are u0.32. A neuron's products are truncated.
 """
 
 from collections.abc import Mapping
@@ -15,6 +15,9 @@ ONE = 1 << FRACTION_BITS
 LARGEST_STATE = 2**31 - 1
 CONDUCTANCE_BITS = 10
 """The firmware holds conductances scaled up by 2 ** 10."""
+
+_LARGEST_EXPONENT = 340_695
+"""In s16.15. Beyond it, the firmware takes exp(-x) to be 0."""
 
 Whole = Any
 """An integer, or an array with one for each neuron."""
@@ -42,16 +45,18 @@ def decay(tau: PerNeuron, tick_ms: float) -> Whole:
     parabola. Its result can differ from the true one in the 20th bit.
     """
 
-    def share(value: Whole, fraction: Whole) -> Whole:
+    def share(value: Whole, fraction: Whole, nearest: bool = False) -> Whole:
         product = np.asarray(value).astype(np.uint64) * np.asarray(fraction).astype(np.uint64)
-        return (product >> np.uint64(32)).astype(np.int64)
+        return ((product + np.uint64(nearest * (2**31 + 1))) >> np.uint64(32)).astype(np.int64)
 
-    whole, fraction = np.divmod(quotient(tick_ms, tau), ONE)
+    exponent = quotient(tick_ms, tau)
+    whole, fraction = np.divmod(exponent, ONE)
     sixteenths, rest = fraction >> 11, (fraction & 0x7FF) << 17
     coarse = np.rint(np.exp(-whole) * 2**32).astype(np.int64)
-    value = coarse - share(coarse, np.rint(-np.expm1(-sixteenths / 16) * 2**32))
-    value = value - share(value, share(4293434720 - share(2081624032, rest), rest) + 5294)
-    return np.where(fraction > 0, value, coarse)
+    value = coarse - share(coarse, np.rint(-np.expm1(-sixteenths / 16) * 2**32), nearest=True)
+    parabola = share(4293434720 - share(2081624032, rest), rest) + 5294
+    value = value - share(value, parabola, nearest=True)
+    return np.where(fraction > 0, value, coarse) * (exponent <= _LARGEST_EXPONENT)
 
 
 def leak(tau_m: PerNeuron, tick_ms: float) -> Whole:
@@ -105,10 +110,12 @@ class Numbers(NamedTuple):
         def synaptic(derive: Any, name: str) -> Whole:
             return derive(values[name], tick_ms) if name in values else 0
 
+        leaks = "v_rest" in values  # all but IF_trunc_delta
+        scale = quotient(1, tick_ms) if leaks else ONE
         numbers = cls(
-            leak=leak(values["tau_m"], tick_ms) if "v_rest" in values else ONE,
+            leak=leak(values["tau_m"], tick_ms) if leaks else ONE,
             resistance=quotient(values["tau_m"], values["cm"]),
-            input_scale=0 if "tau_syn_E" in values else quotient(1, tick_ms),
+            input_scale=0 if "tau_syn_E" in values else scale,
             decay_exc=synaptic(decay, "tau_syn_E"),
             decay_inh=synaptic(decay, "tau_syn_I"),
             intake_exc=synaptic(intake, "tau_syn_E"),

@@ -31,10 +31,12 @@ __all__ = ["ONE", "fixed"]
 LARGEST_SUM = (1 << 15) - 1
 LARGEST_SHIFT = 15
 
-TOLERANCE = 0.01
+TOLERANCE = 0.003
 """The net error of weights of like size that counts as harm. A finer scale aims at a quarter."""
 HARMLESS = 0.1
 """The share of the way to the threshold that harmful errors may come to."""
+_GROSS_ERROR, _GROSS_HARM = 0.05, 0.5
+"""The same two, beyond which a layer is refused before any run."""
 _FINE_SPAN, _LEAST_SPAN = 512, 16
 """Units of state from reset to threshold: what a scale aims for, and what it must give."""
 
@@ -162,7 +164,7 @@ class Weights:
         for exponent in range(coarse - 1, finest - 1, -1):
             if self._holds(exponent, TOLERANCE / 4):
                 return exponent
-        if self.harm(finest, 5 * TOLERANCE) > 5 * HARMLESS:
+        if self.harm(finest, _GROSS_ERROR) > _GROSS_HARM:
             raise InputError(
                 "its weights differ too much in size for 16 bits, and the weak ones would be "
                 "lost; drop the strongest, or move them to a layer of their own"

@@ -5,7 +5,7 @@
 | leaky | IF_curr_delta, IF_curr_exp, IF_cond_exp | as it is |
 | with `cm` | the same | its parameters go to the firmware unchanged |
 | no leak | IF_curr_delta, IF_curr_exp | the weakest leak, which truncation cancels |
-| floor | IF_trunc_delta | voltages run from 0 at the floor to 1 at the threshold |
+| floor | IF_trunc_delta | voltages are scaled to its fixed threshold, from 0 at the floor |
 | subtract | IF_curr_exp | the synaptic current is the voltage; a spike inhibits its own neuron |
 
 Current-based neurons are linear, so all their voltages and weights may also be multiplied by a
@@ -29,7 +29,7 @@ Values = dict[str, Any]
 """PyNN parameters or initial values by name, each a number or an array."""
 
 NEVER_MV = 65_000.0
-"""The threshold of a neuron that must not fire."""
+"""The threshold of a neuron that must not fire. Input that could reach it is refused."""
 CONDUCTANCE_RESISTANCE = 4
 """Megaohms. Leaves room for 256 times the leak conductance; current-based cells have 1."""
 LARGEST_MV = 2**14
@@ -124,7 +124,7 @@ class Route:
         neuron, gain = self.neuron, 2.0**power
         threshold = self.layer.threshold
         values = {
-            "v_thresh": np.where(np.isinf(threshold), NEVER_MV, gain * threshold),
+            "v_thresh": np.minimum(gain * threshold, NEVER_MV),
             "v_rest": gain * neuron.v_rest,
             "v_reset": gain * neuron.v_reset,
             "i_offset": gain * self.i_offset(),
@@ -153,7 +153,7 @@ class Route:
         """The largest voltage that the cell's parameters state or drive it to, unscaled."""
         neuron, threshold = self.neuron, np.asarray(self.layer.threshold)
         voltages = (
-            np.where(np.isinf(threshold), 0, threshold),
+            np.where(np.isinf(threshold) | (not self.scalable), 0, threshold),
             neuron.v_rest,
             neuron.v_reset,
             neuron.initial_voltage,
@@ -175,11 +175,13 @@ class Route:
         return min(0 if usual else -math.floor(math.log2(span)), self.highest_power())
 
     def amplification(self) -> float:
-        """The most by which the firmware multiplies one tick's sum of weights."""
-        if self.neuron.e_rev is not None:
+        """What a scale must leave room for: the firmware multiplies a sum by up to this.
+
+        A cell that cannot be scaled may use its whole range, and `fast` checks what arrives.
+        """
+        if not self.scalable or "tau_syn_E" in self.times:
             return 1.0
-        first = 1 if "tau_syn_E" in self.times else self.charges[0]
-        return max(float(first * np.max(np.maximum(self.resistance, 1))), 1.0)
+        return max(float(self.charges[0] * np.max(np.maximum(self.resistance, 1))), 1.0)
 
 
 class _PyNN(Route):
@@ -238,26 +240,30 @@ class _NoLeak(Route):
 
 
 class _Floor(Route):
-    """IF_trunc_delta has no leak and a floor at its reset. It ignores v_thresh and uses 1."""
+    """IF_trunc_delta has no leak, and a floor at its reset.
+
+    Its binary and its Python class disagree about the layout of the parameters. So it does not
+    divide its input by the tick, and in place of v_thresh it takes the tick's length in ms.
+    """
 
     def __init__(self, layer: Layer, tick_ms: float) -> None:
         super().__init__(layer, tick_ms)
-        self.scalable = False
-        self._gain = 1 / (layer.threshold - self.neuron.v_reset)
-        self.mv_per_na = self.resistance / self._gain
-        self.narrowest_span = 1.0
-        start = (self.neuron.initial_voltage - self.neuron.v_reset) * self._gain
-        self.largest_mv = max(float(np.max(np.abs(mv))) for mv in (start, self.i_offset()))
+        self.scalable, self.charges = False, (1.0, 1.0)
+        self.narrowest_span = self._threshold = float(exact(tick_ms))
+        self._gain = self._threshold / (layer.threshold - self.neuron.v_reset)
+        self._start = (self.neuron.initial_voltage - self.neuron.v_reset) * self._gain
+        self.mv_per_na = 1 / self._gain
+        self.largest_mv = max(float(np.max(np.abs(mv))) for mv in (self._start, self.i_offset()))
 
     def membrane(self) -> tuple[PerNeuron, PerNeuron]:
-        return exact(self.tick_ms), 1.0
+        return 1.0, 1.0
 
     def gain_and_offset(self, power: int) -> tuple[PerNeuron, PerNeuron]:
         return self._gain, -self.neuron.v_reset * self._gain
 
     def state(self, power: int) -> tuple[Values, Values]:
-        start = (self.neuron.initial_voltage - self.neuron.v_reset) * self._gain
-        return {"v_thresh": 1.0, "v_reset": 0.0, "i_offset": self.i_offset()}, {"v": start}
+        values = {"v_thresh": self._threshold, "v_reset": 0.0, "i_offset": self.i_offset()}
+        return values, {"v": self._start}
 
 
 class _Subtract(Route):

@@ -27,19 +27,19 @@ _MOST_HELD = 30_000_000
 class _Batch(NamedTuple):
     activities: list[Activity]
     seconds: float
-    roomier: Network | None  # if a recording overflowed; the batch ends there
+    roomier: Network | None  # if a recording overflowed
 
 
 def _run_batch(
     inputs: Sequence[Stimulus], network: Network, record: Sequence[str], voltages: Sequence[str]
 ) -> _Batch:
-    start, activities = time.perf_counter(), []
+    start, activities, roomier = time.perf_counter(), [], None
     for stimulus in inputs:
-        simulation = Simulation(network, voltages).advance(stimulus)
+        simulation = Simulation(roomier or network, voltages).advance(stimulus)
         if simulation.network is not network:
-            return _Batch([], time.perf_counter() - start, simulation.network)
+            roomier = simulation.network
         activities.append(simulation.activity([*record, *voltages]))
-    return _Batch(activities, time.perf_counter() - start, None)
+    return _Batch(activities, time.perf_counter() - start, roomier)
 
 
 def _can_overflow(network: Network, inputs: Sequence[Stimulus]) -> bool:
@@ -77,7 +77,8 @@ class Fast(Backend):
         given = (layer for layer in network.inputs if not layer.poisson)
         silence = {layer.name: Spikes.of([], [], layer.size, 1) for layer in given}
         _run_batch([silence or 1], network, record, voltages)  # compile
-        if _can_overflow(network, inputs):
+        # Inputs that are made on demand would be made twice, so the first stands for them all.
+        if _can_overflow(network, inputs if isinstance(inputs, list | tuple) else inputs[:1]):
             network, activities = self._make_room(network, inputs, record, voltages)
             if activities is not None:
                 yield from activities
@@ -120,8 +121,10 @@ def with_room(network: Network, inputs: Sequence[Stimulus]) -> Network:
     >>> with_room(network, [burst])["output"].peak > 0.9
     True
     """
-    cells = [realise(network, layer.name) for layer in network.neural]
-    risky = any(cell.doubtful or cell.type in ("IF_curr_exp", "IF_cond_exp") for cell in cells)
-    if not (risky or _can_overflow(network, inputs)):
+    cells = (realise(network, layer.name) for layer in network.neural)
+    safe = all(
+        c.type == "IF_curr_delta" and c.weights.route.scalable and not c.doubtful for c in cells
+    )
+    if safe and not _can_overflow(network, inputs):
         return network
     return Fast()._make_room(network, inputs, (), ())[0]

@@ -16,6 +16,7 @@ from spinnhmax.network.cells import Cell, realise
 from spinnhmax.network.firmware import CONDUCTANCE_BITS, LARGEST_STATE, ONE
 from spinnhmax.network.fixed_point import LARGEST_SUM
 from spinnhmax.network.rounding import LONGEST_MEMORY
+from spinnhmax.network.routes import NEVER_MV
 
 _WORST_ERROR = 0.2
 """The share of the way to its threshold by which rounding may move a neuron's mean voltage."""
@@ -37,7 +38,8 @@ def _current_limits(cell: Cell) -> tuple[float, float]:
     numbers = cell.numbers
     resistance = max(np.max(numbers.resistance) / ONE, 1)
     bias = np.max(np.abs(numbers.i_offset)) * resistance
-    room = (LARGEST_STATE - bias - np.max(np.abs(numbers.v_rest))) / resistance
+    room = (NEVER_MV - 1) * ONE - bias - np.max(np.abs(numbers.v_rest))
+    room /= resistance * max(numbers.input_scale / ONE, 1)
     if cell.type == "IF_cond_exp":
         voltages = numbers.e_exc, numbers.e_inh, numbers.v_rest, numbers.v_reset, numbers.v
         widest = max(map(np.max, voltages)) - min(map(np.min, voltages))

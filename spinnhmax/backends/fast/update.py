@@ -165,7 +165,7 @@ def update_any(
             intake = _own(parameters, layer, layout.INTAKE_INH, lane)
             decay = _own(parameters, layer, layout.DECAY_INH, lane)
             inh = _synapse(inh, neurons, INH * row + at, intake, decay)
-            most_exc, most_inh = larger(most_exc, exc), larger(most_inh, inh)
+        most_exc, most_inh = larger(most_exc, exc), larger(most_inh, inh)
         if kind == CONDUCTANCE:
             exc, inh = exc >> CONDUCTANCE_BITS, inh >> CONDUCTANCE_BITS
         if seen:
