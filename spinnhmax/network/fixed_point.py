@@ -16,17 +16,15 @@ from functools import cached_property
 import numpy as np
 
 from spinnhmax.errors import InputError
-from spinnhmax.network import firmware, rounding
+from spinnhmax.network import rounding
 from spinnhmax.network.connections import Connection, Sparse
-from spinnhmax.network.firmware import CONDUCTANCE_BITS, ONE, fixed
+from spinnhmax.network.firmware import CONDUCTANCE_BITS, ONE
 from spinnhmax.network.layers import Layer
 from spinnhmax.network.network import Network
-from spinnhmax.network.neurons import Neuron
-from spinnhmax.network.routes import LARGEST_MV, route
+from spinnhmax.network.routes import LARGEST_MV
+from spinnhmax.network.special_routes import route_of
 from spinnhmax.network.values import uniform
 from spinnhmax.network.windows import Convolution
-
-__all__ = ["ONE", "fixed"]
 
 LARGEST_SUM = (1 << 15) - 1
 LARGEST_SHIFT = 15
@@ -42,7 +40,7 @@ _FINE_SPAN, _LEAST_SPAN = 512, 16
 
 
 @contextmanager
-def naming(layer: Layer) -> Iterator[None]:
+def _naming(layer: Layer) -> Iterator[None]:
     """Put the layer's name before the message of an InputError."""
     try:
         yield
@@ -59,7 +57,7 @@ class Weights:
 
     def __init__(self, network: Network, name: str) -> None:
         self.layer = network[name]
-        self.route = route(self.layer, network.tick_ms)
+        self.route = route_of(self.layer, network.tick_ms)
         self.state_units = ONE << CONDUCTANCE_BITS if self.route.neuron.e_rev else ONE
         self._units = [uniform(unit) for unit in self.route.units()]
         links = network.incoming(name) + self.route.own_connections()
@@ -201,7 +199,7 @@ class Synapses:
 
 def quantise(network: Network, name: str) -> Synapses:
     """Round the weights onto a layer."""
-    with naming(network[name]):
+    with _naming(network[name]):
         weights = Weights(network, name)
         if weights.route.largest_mv >= LARGEST_MV and not weights.route.scalable:
             raise InputError(
@@ -231,34 +229,6 @@ def quantise(network: Network, name: str) -> Synapses:
 
 def fullness(network: Network, name: str) -> float:
     """A layer's largest sum of weights, as a share of what a core holds at its own voltages."""
-    with naming(network[name]):
+    with _naming(network[name]):
         weights = Weights(network, name)
     return weights.largest_sum(weights.steps(weights.highest_shift)) / LARGEST_SUM
-
-
-def _plain(neuron: Neuron):  # type: ignore[no-untyped-def]
-    return route(Layer("layer", 1, neuron, math.inf), 1.0)
-
-
-def resistance(neuron: Neuron) -> int:
-    return int(_plain(neuron).resistance)
-
-
-def membrane_time(neuron: Neuron) -> float:
-    return float(_plain(neuron).times["tau_m"])
-
-
-def board_units(neuron: Neuron) -> float:
-    return float(_plain(neuron).units()[0])
-
-
-@dataclass(frozen=True)
-class Constants:
-    leak: int
-    decay: int
-    intake: int
-
-    @classmethod
-    def of(cls, neuron: Neuron) -> "Constants":
-        numbers = firmware.Numbers.of(_plain(neuron).times | {"v_rest": 0}, 1.0)
-        return cls(numbers.leak, numbers.decay_exc, numbers.intake_exc)

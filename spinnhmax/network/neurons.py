@@ -160,8 +160,8 @@ class Poisson(_Parameters):
     """Inputs that fire at random at `rate` Hz, on the ticks from `start` up to `stop`.
 
     Each of the three may be an array with a value for each input. An input can fire several times
-    on a tick. The spikes follow from `seed` alone, so they are the same on every back end and in
-    every recording; give each layer a seed of its own.
+    on a tick. The spikes follow from `seed` and the layer's name, so they are the same on every
+    back end and in every recording, and differ between layers.
 
     >>> Poisson(rate=20, seed=1).stop
     inf

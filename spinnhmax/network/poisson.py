@@ -4,6 +4,7 @@ A hash of the three gives 32 random bits, and the count on that tick is the numb
 the cumulative distribution that lie below them. So any tick can be drawn without those before it.
 """
 
+import hashlib
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ class Source(NamedTuple):
     steps: np.ndarray  # uint32 (most, neurons): random bits above step k give k + 1 spikes
     most: int  # spikes of a neuron on one tick
     window: np.ndarray  # uint32 (2, neurons): the first tick, and the one after the last
-    seed: int
+    seed: int  # made of the layer's seed and its name
 
     @classmethod
     def of(cls, layer: Layer, tick_ms: float) -> "Source":
@@ -37,7 +38,8 @@ class Source(NamedTuple):
         ends = (uniform(layer.each(end)) for end in (layer.poisson.start, layer.poisson.stop))
         window = np.ceil(np.broadcast_arrays(*ends)).clip(max=MAX_TICKS).astype(np.uint32)
         table = np.array(steps, np.uint32)
-        return cls(table.ravel(), len(table), window.ravel(), layer.poisson.seed)
+        key = hashlib.sha256(f"{layer.poisson.seed} {layer.name!a}".encode()).digest()
+        return cls(table.ravel(), len(table), window.ravel(), int.from_bytes(key[:7], "little"))
 
     def counts(self, size: int, tick: int) -> np.ndarray:
         """Each neuron's spikes on a tick, as uint8."""

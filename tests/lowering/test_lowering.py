@@ -12,7 +12,7 @@ from spinnhmax.lowering.lower import flat_plan, lower
 from spinnhmax.lowering.runtime.blueprint import Blueprint, Kernel
 from spinnhmax.mapping.plan import Plan
 from spinnhmax.network import Network
-from spinnhmax.network.fixed_point import quantise
+from spinnhmax.network.cells import realise
 
 
 def assert_same_synapses(network, blueprint):
@@ -28,7 +28,7 @@ def assert_same_synapses(network, blueprint):
         rows = np.stack([*ends, link.weights, link.delays], axis=1).tolist()
         lowered += [(pre.layer, post.layer, *row) for row in rows if min(row[:2]) >= 0]
     for name in network.names[1:]:
-        for link in quantise(network, name).connections:
+        for link in realise(network, name).connections:
             matrix = network.matrix(link).tocoo()
             rows = np.stack([*matrix.coords, matrix.data], axis=1).tolist()
             expected += [(link.pre, name, *row, link.delay) for row in rows]

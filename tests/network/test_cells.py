@@ -140,9 +140,11 @@ def test_rounded_weights_are_close_and_all_of_them_fit_at_once(seed):
     assert 2**13 < max(np.maximum(sign * dense, 0).sum(0).max() for sign in (1, -1)) < 2**15
 
 
-def weak_beside(strong, count=1000, neuron=Neuron(20)):
+def weak_beside(strong, count=1000, neuron=None):
     """1000 synapses of 0.02 mV, then `count` strong ones."""
-    return fed(neuron, np.r_[np.full((1000, 4), 0.02), np.full((count, 4), strong)], 15)
+    return fed(
+        neuron or Neuron(20), np.r_[np.full((1000, 4), 0.02), np.full((count, 4), strong)], 15
+    )
 
 
 def weak_spikes(network, burst=0):

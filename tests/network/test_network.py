@@ -160,9 +160,9 @@ def test_spikes_are_sorted_merged_binned_and_compared():
     assert spikes.differences(Spikes.of(**given, repeats=True)) == 1
 
 
-def poisson_counts(poisson, size=200, duration=1000):
-    network = Network([Layer("a", size, poisson=poisson)], tick_ms=0.1)
-    return network.stimulus(duration)["a"].counts(duration)
+def poisson_counts(poisson, size=200, duration=1000, name="a"):
+    network = Network([Layer(name, size, poisson=poisson)], tick_ms=0.1)
+    return network.stimulus(duration)[name].counts(duration)
 
 
 @pytest.mark.parametrize("mean", [0.01, 2, 100])
@@ -172,7 +172,8 @@ def test_poisson_counts_are_independent_and_have_poisson_s_distribution(mean):
     limit = 2 / np.sqrt(counts.size)
     assert np.abs(seen - stats.poisson.cdf(np.arange(len(seen)), mean)).max() < limit
     other = poisson_counts(Poisson(mean * 1e4, seed=2), size=100)
-    for shifted in np.roll(counts, 1, 0), np.roll(counts, 1, 1), other:
+    renamed = poisson_counts(Poisson(mean * 1e4, seed=1), size=100, name="b")
+    for shifted in np.roll(counts, 1, 0), np.roll(counts, 1, 1), other, renamed:
         assert abs(np.corrcoef(counts.ravel(), shifted.ravel())[0, 1]) < 2 * limit
 
 

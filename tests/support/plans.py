@@ -31,7 +31,7 @@ def random_plan(network, seed):
             share = min(whole.per_core[0], int(rng.integers(60, 200)))
             split = int(rng.integers(0, 3)) * (not (layer.neuron and layer.neuron.floor))
             parts.append(Part(layer.name, piece, (share,), synapse_cores=split))
-    return Plan(tuple(parts), slowdown=2)
+    return Plan(tuple(parts), slowdown=round(2 / network.tick_ms))
 
 
 def convolutional(seed):
