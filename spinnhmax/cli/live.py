@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -88,6 +89,11 @@ def live(
         raise InputError("--speed is for replays; a camera keeps its own time.")
     if file is None and on_board and sample is None:
         raise InputError("To plan the board for a camera, give recordings of it with --sample.")
+    if file is None and sample is None and _without_filters(reading) != ReadOptions():
+        raise InputError(
+            "A camera gives its own size and way up, so of the reading options only the noise "
+            "filters apply to it. Leave the others out."
+        )
     if as_json and json_lines:
         raise InputError("Choose one of --json and --json-lines.")
     if on_board:
@@ -173,6 +179,10 @@ def live(
             f"The board reported {'; '.join(map(str, faults))}, so this run's labels are void. "
             f"Use a larger board, a busier --sample or, for a replay, a lower --speed."
         )
+
+
+def _without_filters(reading: ReadOptions) -> ReadOptions:
+    return replace(reading, hot_pixels=False, denoise_ms=None)
 
 
 @contextmanager

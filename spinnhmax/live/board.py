@@ -69,6 +69,12 @@ def label_on_board(
     board, encoder = load_board(backend.board), recogniser.frontend.encoder
     if "spalloc_server" in backend.address(board):
         raise InputError("A live stream needs a board at hand: give --host or --emulate.")
+    like = recogniser.reading().like
+    if isinstance(source, Spif) and any(how.hot_pixels or how.denoise_ms for how in like):
+        raise InputError(
+            "With SPIF no host filters the events, and this model was trained on filtered ones. "
+            "Train it without --denoise-ms and --remove-hot-pixels, or use --camera."
+        )
     network, inputs = (
         with_retina(recogniser, board, sample)
         if isinstance(source, Spif)

@@ -19,6 +19,8 @@ SLOW_MOTION_RUN = 150
 """Ticks to which the median recording is stretched, if it lasts under 100 ms."""
 LONGEST_RUN = 100_000
 """Ticks that one training recording may last."""
+_FREAK = 3
+"""A training recording this many times as long as nine in ten sets no limit for later ones."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class Encoder:
                 f"{recordings[int(durations.argmax())].name} lasts {durations.max() / 1e6:g} s, "
                 f"over {LONGEST_RUN} ticks of {tick_us} us. Cut it into samples with --window-ms."
             )
+        usual_us = np.quantile(durations, 0.9, method="lower")
         return cls(
             sensor=sensor,
             sensor_known=sensor_known,
@@ -72,7 +75,7 @@ class Encoder:
             tick_us=tick_us,
             max_events=max_events,
             window_us=window_us,
-            longest_us=int(1.5 * durations.max()),
+            longest_us=int(1.5 * durations[durations <= _FREAK * usual_us].max()),
         )
 
     @property

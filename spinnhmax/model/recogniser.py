@@ -84,10 +84,10 @@ class Recogniser:
         """One recording, given in consecutive chunks, in the pieces that the network takes.
 
         That is all of it but the stray events at its ends or, if it is much longer than any
-        training recording, those of its windows that hold events.
+        training recording, those of its windows that hold events. They are `alike` the training's.
         """
         encoder = self.frontend.encoder
-        return whole_or_windows(chunks, encoder.window_us, encoder.longest_us)
+        return whole_or_windows(self.alike(chunks), encoder.window_us, encoder.longest_us)
 
     def step_us(self, step_ms: float | None = None) -> int:
         """Microseconds from one sliding window to the next: by default, half a window."""
@@ -96,7 +96,7 @@ class Recogniser:
     def sliding(self, chunks: Iterable[Recording], step_us: int) -> Iterator[Recording]:
         """One recording's windows for a timeline, one every `step_us` and a last one at its end."""
         window_us = self.frontend.encoder.window_us
-        return sliding_windows(stream_without_strays(chunks), window_us, step_us)
+        return sliding_windows(stream_without_strays(self.alike(chunks)), window_us, step_us)
 
     def pieces(self, recordings: Iterable[Recording], limit: int | None = None) -> list[Recording]:
         """The `samples` of all these recordings, thinned evenly to at most `limit`."""
@@ -105,13 +105,13 @@ class Recogniser:
         return [samples[place * len(samples) // count] for place in range(count)]
 
     def inputs(self, samples: Sequence[Recording]) -> Inputs:
-        """The network's input spikes for each sample, taken whole."""
+        """The network's input spikes for each of `samples` or `pieces`, taken as it is."""
         return Inputs(self.frontend, samples)
 
     def simulate(
         self, samples: Sequence[Recording], backend: str | Backend = "fast"
     ) -> Generator[Activity, None, None]:
-        """Every layer's spikes for each sample, taken whole."""
+        """Every layer's spikes for each of `samples` or `pieces`, taken as it is."""
         yield from open_backend(backend).run(self.network, self.inputs(samples), self.network.names)
 
     def answers(

@@ -8,6 +8,9 @@ from spinnhmax.events.recording import Recording, concatenate
 from spinnhmax.events.strays import stream_without_strays
 from spinnhmax.events.transforms import cut, windows
 
+_NEGLIGIBLE = 0.003
+"""The share of a window by which a stream may outlast its last one: 1 ms in 300."""
+
 
 def whole_or_windows(
     chunks: Iterable[Recording], window_us: int, longest_us: int
@@ -46,5 +49,5 @@ def sliding_windows(
         yield window
     if covered_us is not None and (span := recent[-1].whole_span_us):
         last = cut(concatenate(list(recent)), span[1] - length_us, span[1])
-        if last.n_events and last.t[-1] >= covered_us:
+        if last.n_events and last.t[-1] >= covered_us + _NEGLIGIBLE * length_us:
             yield last

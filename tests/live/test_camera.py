@@ -94,3 +94,8 @@ def test_a_missing_camera_or_driver_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "neuromorphic_drivers", None)
     with pytest.raises(BackendError, match=r"pip install neuromorphic-drivers"):
         Camera((32, 32))
+
+
+def test_options_for_files_are_refused_for_a_camera(capsys):
+    error = command(capsys, "live", "nmnist-spin2", "--camera", "--flip-y", status=2)[1]
+    assert "own size and way up" in error

@@ -123,6 +123,8 @@ def test_a_model_flips_and_denoises_later_input_as_its_training_data(tmp_path, c
     (expected,) = model.recogniser_.answers([read(path / "0.csv", options)])
     for given_as in path / "0.csv", read(path / "0.csv"), read(path / "0.csv", options):
         assert np.array_equal(model.decision_function([given_as])[0], expected.scores)
+    (unaided,) = model.recogniser_.scores([read(path / "0.csv")])
+    assert np.array_equal(unaided, expected.scores)
     result, _ = command(capsys, "predict", tmp_path / "m.npz", path / "0.csv", "--json")
     assert result["confidence"] == [expected.confidence]
 

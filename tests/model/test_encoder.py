@@ -110,3 +110,8 @@ def test_strays_among_the_events_move_neither_a_guessed_size_nor_the_region():
         strayed.append(replace(recording, x=x, y=y, width=600, height=600))
     assert fitted(strayed) == fitted(clean)
     assert fitted(clean).sensor == (90, 90)
+
+
+def test_one_freak_training_recording_does_not_decide_what_is_taken_whole():
+    usual = [scatter(seed) for seed in range(8)]
+    assert fitted([*usual, scatter(duration_us=20_000_000)]).longest_us == fitted(usual).longest_us
