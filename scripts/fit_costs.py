@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy.optimize import nnls
+from scipy.sparse import csr_array
 
 from spinnhmax.backends.spinnaker.trial import trial
 from spinnhmax.mapping.boards import load_board
@@ -39,7 +40,7 @@ Observation = tuple[dict, np.ndarray]
 
 
 def list_probe(rng: np.random.Generator, source: Layer, name: str) -> tuple[Layer, Sparse, Part]:
-    size, neuron = int(rng.integers(4, 257)), NEURONS[rng.integers(len(NEURONS))]
+    size, neuron = int(2 + 255 * rng.random() ** 2), NEURONS[rng.integers(len(NEURONS))]
     heard = np.arange(source.size) % source.shape[2] < rng.integers(1, source.shape[2] + 1)
     heard &= rng.random(source.size) < rng.uniform(0.05, 1.1)
     heard[: source.shape[2]] = False  # a filter that lets everything through takes no memory
@@ -69,7 +70,7 @@ def relay(rng: np.random.Generator, source: Layer) -> tuple[Layer, Sparse, Part]
 def kernel_probe(
     rng: np.random.Generator, source: Layer, name: str
 ) -> tuple[Layer, Convolution, Part]:
-    tile = tuple(rng.integers(8, 25, 2).tolist())
+    tile = tuple(rng.integers(4, 25, 2).tolist())
     side, channels = int(rng.choice([1, 3, 5, 7])), source.shape[2]
     weights = rng.normal(1, 1, (side, side, channels, 1)) * rng.uniform(0.5, 12) / side**2
     weights *= rng.random(weights.shape) < rng.uniform(0.4, 1.3)
@@ -110,6 +111,14 @@ def probes(rng: np.random.Generator, channels: int) -> tuple[Network, Plan, Spik
     return network, Plan(tuple(parts), SLOWDOWN), spikes
 
 
+def filled(wiring: Wiring, spikes: csr_array, name: str) -> np.ndarray:
+    """How many of a probe's receptors have input on each tick. Its connections are all alike."""
+    link = wiring.links(name)[0]
+    sent, weights = spikes[:, wiring.span[link.pre]], wiring.network.matrix(link)
+    reached = sum(((sent @ (sign * weights > 0)) > 0).sum(1) for sign in (1, -1))
+    return np.pad(reached, (link.delay, 0))[:TICKS]
+
+
 def observe(network: Network, plan: Plan, spikes: Spikes) -> Iterator[tuple[str, str, Observation]]:
     """Yield what each core spent: "cycles" or "dtcm", its binary, and the observation."""
     voltages = [part.layer for part in plan.parts if part.voltages]
@@ -126,6 +135,8 @@ def observe(network: Network, plan: Plan, spikes: Spikes) -> Iterator[tuple[str,
             counts |= {name: np.full(TICKS, n) for name, n in demand.per_tick.items()}
         if binary == demand.updater:
             counts["fired"] = fired[:, demand.tiles.start]
+            if binary != costs.SOURCE:
+                counts["filled"] = filled(wiring, matrix, core.layer)
         if binary == demand.receiver:
             packets = fired @ demand.hears[:, 0]
             counts |= {name: packets * n for name, n in demand.per_packet.items()}
@@ -147,7 +158,8 @@ def fit(observations: list[Observation], worst_case: bool) -> tuple[dict[str, fl
     names = list(observations[0][0])
     counts = np.vstack([np.column_stack([own[n] for n in names]) for own, _ in observations])
     spent = np.concatenate([measured for _, measured in observations])
-    prices = nnls(counts.astype(float), spent)[0].round(2)
+    # Relative errors count, since a tick may be a tenth of a millisecond.
+    prices = nnls(counts / spent[:, None], np.ones(len(spent)))[0].round(2)
     errors = spent - counts @ prices
     if worst_case:
         prices[names.index("base")] += np.ceil(errors.max())

@@ -10,7 +10,8 @@ core that takes them; "convolution"; or "source", which plays an input. The thin
 tick, base    once a tick; once at boot
 neuron        each neuron, padding included
 slot          each place for a neuron's input; their number is rounded up to a power of two
-recording     once, if voltages are recorded, and `voltage`, each neuron's
+filled        each receptor of a neuron that has input to take in
+voltage       each neuron whose voltage is recorded
 fired         each spike sent
 packet        each spike heard, and `lookup`, each step of the search for its source
 row           each spike whose synapses are fetched from SDRAM, and `synapse`, each of those
@@ -77,12 +78,7 @@ def power_of_two(number: float) -> int:
 
 def neuron_counts(neurons: int, voltages: bool = False) -> dict[str, float]:
     """A core keeps input, and looks for it on every tick, in a power of two of slots."""
-    return {
-        "neuron": neurons,
-        "slot": power_of_two(neurons),
-        "recording": voltages,
-        "voltage": voltages * neurons,
-    }
+    return {"neuron": neurons, "slot": power_of_two(neurons), "voltage": voltages * neurons}
 
 
 def memory_counts(

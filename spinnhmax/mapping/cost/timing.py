@@ -56,6 +56,18 @@ class _Prices:
         packet = by_tile([costs.cycles(d.receiver, **d.per_packet) for d in each])
         self.packet = demands.hears * packet
 
+    def add_intake(self, spikes: csr_array) -> None:
+        """Add the cycles for taking in input, as on a tick after the most synapses have fired.
+
+        Delays decide which tick that is, so every tick is charged.
+        """
+        for demand in self.demands.each:
+            if demand.per_spike:
+                most = (spikes @ demand.per_spike["synapse"]).toarray().max(0)
+                receptors = self.demands.wiring.receptors(demand.part.layer)
+                filled = np.minimum(most, receptors * demand.per_tick["neuron"])
+                self.update[demand.tiles] += costs.cycles(demand.updater, filled=filled)
+
     def loads(
         self, spikes: csr_array, fired: np.ndarray, wakes: np.ndarray | int = 0
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -121,6 +133,7 @@ def timing(demands: Demands, spikes: csr_array, clock: Clock) -> Timing:
         scores.append(np.column_stack([load.max(1), by_layer.sum(1)]))
     score = np.concatenate(scores)
     chosen = np.union1d(highest(score, _TICKS_IN_DETAIL), peak_ticks)
+    prices.add_intake(spikes[chosen])
     finish, wakes = prices.timeline(spikes[chosen], score[chosen, 0], clock)
     load, _ = prices.loads(spikes[chosen], sent[chosen].toarray(), wakes)
     latest = np.unique(finish.argmax(0))
