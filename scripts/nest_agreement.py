@@ -11,14 +11,14 @@ RECORDINGS, TICKS = 10, 300
 
 def main() -> None:
     rounded, unrounded = (agreement(Nest(rounded), RECORDINGS, TICKS) for rounded in (True, False))
-    for same, free in zip(rounded, unrounded, strict=True):
+    for feature, same in rounded.items():
+        free = unrounded[feature]
+        shares = same.first, same.second, free.first, free.second
         cells = (
-            same.feature,
-            f"{same.spikes:,}",
-            f"{same.differences / same.spikes:.1%}",
-            f"{free.differences / free.spikes:.1%}",
-            f"{free.nest_spikes / free.spikes - 1:+.2%}",
-            f"{free.voltage_error:.2%}",
+            feature,
+            *(f"{share:.1%}" for share in shares),
+            f"{free.count:+.2%}",
+            f"{free.voltage:.2%}",
         )
         print(f"| {' | '.join(cells)} |")
 

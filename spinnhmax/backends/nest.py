@@ -6,6 +6,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from spinnhmax.backends.base import Backend
+from spinnhmax.backends.fast import with_room
 from spinnhmax.errors import BackendError
 from spinnhmax.lowering.lower import lower
 from spinnhmax.lowering.runtime import nest as builder
@@ -66,6 +67,8 @@ class Nest(Backend):
         if not inputs:
             return
         layers = [network[name] for name in dict.fromkeys([*record, *voltages])]
+        if self.rounded:
+            network = with_room(network, inputs)
         with Sandbox(_LIBRARY) as sandbox:
             sandbox.create(_Session, lower(network, rounded=self.rounded), record, voltages)
             for start in range(0, len(inputs), _BATCH):

@@ -5,7 +5,7 @@ from the plain one in a single feature, so that a difference can be put down to 
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -35,13 +35,12 @@ _DELTA, _EXP = Neuron(20), Neuron(20, tau_syn=3)
 
 @dataclass(frozen=True)
 class Agreement:
-    """Both layers' spikes on `fast` and on NEST, and those that only one of the two has."""
+    """How far NEST is from `fast` on one feature's network. All are shares."""
 
-    feature: str
-    spikes: int
-    nest_spikes: int
-    differences: int
-    voltage_error: float  # the first layer's median, as a share of the way from reset to threshold
+    first: float  # spikes that only one of the two has, over those of `fast`, in the first layer
+    second: float  # the same in the second
+    count: float  # how many more spikes NEST has, in both
+    voltage: float  # the first layer's median error, over the way from reset to threshold
 
 
 def _network(
@@ -68,7 +67,7 @@ def _network(
         links = [Convolution("input", "first", rng.normal(0.1, 0.2, (4, 3, 2, 4)), **window)]
     links.append(listed("first", "second"))
     if loop_delay:
-        links.append(listed("second", "second", loop_delay, mean=0))
+        links.append(listed("first", "first", loop_delay, mean=0))
     layers = [Layer(name, _SHAPE, neuron, threshold) for name in ("first", "second")]
     return Network((*inputs, *layers), tuple(links), tick_ms)
 
@@ -126,32 +125,36 @@ def _noise(rng: Generator, network: Network, ticks: int) -> dict[str, Spikes]:
     return given
 
 
-def agreement(nest: Backend, recordings: int, ticks: int, seed: int = 0) -> Iterator[Agreement]:
+def agreement(nest: Backend, recordings: int, ticks: int, seed: int = 0) -> dict[str, Agreement]:
     """Run each feature's network on both. Those of one tick run side by side, as one network."""
-    networks, rng = features(seed), np.random.default_rng(seed)
-    for tick_ms in sorted({network.tick_ms for network in networks.values()}, reverse=True):
+    networks, rng, results = features(seed), np.random.default_rng(seed), {}
+    for tick_ms in sorted({network.tick_ms for network in networks.values()}):
         chosen = {name: one for name, one in networks.items() if one.tick_ms == tick_ms}
         network = joined(list(chosen.values()))
         inputs = [_noise(rng, network, ticks) for _ in range(recordings)]
         names = [layer.name for layer in network.neural]
-        ours, theirs = (list(side.run(network, inputs, names, names)) for side in (Fast(), nest))
+        ours, theirs = (
+            list(side.run(network, inputs, names, names[::2])) for side in (Fast(), nest)
+        )
         for number, feature in enumerate(chosen):
-            own = [network[f"{number}/{name}"] for name in ("first", "second")]
-            yield _compare(feature, own, ours, theirs)
+            first, second = network.neural[2 * number : 2 * number + 2]
+            results[feature] = _compare(first, second, list(zip(ours, theirs, strict=True)))
+    return {feature: results[feature] for feature in networks}
 
 
-def _compare(
-    feature: str, layers: list[Layer], ours: list[Activity], theirs: list[Activity]
-) -> Agreement:
-    first: Any = layers[0]
-    pairs: Any = [
-        (a[one.name], b[one.name]) for one in layers for a, b in zip(ours, theirs, strict=True)
-    ]
-    errors = [abs(a.voltages - b.voltages) for a, b in pairs[: len(ours)]]
+def _compare(first: Layer, second: Layer, runs: list[tuple[Activity, Activity]]) -> Agreement:
+    def totals(name: str) -> np.ndarray:
+        """Our spikes, NEST's, and the differences."""
+        pairs = [(ours[name], theirs[name]) for ours, theirs in runs]
+        return np.sum([(len(a), len(b), a.differences(b)) for a, b in pairs], axis=0)
+
+    ours, theirs, differences = np.transpose([totals(first.name), totals(second.name)])
+    voltages = np.array([[side[first.name].voltages for side in run] for run in runs])
+    assert first.neuron is not None
+    spans = first.each(first.threshold - first.neuron.v_reset)
     return Agreement(
-        feature,
-        spikes=sum(len(a) for a, _ in pairs),
-        nest_spikes=sum(len(b) for _, b in pairs),
-        differences=sum(a.differences(b) for a, b in pairs),
-        voltage_error=float(np.median(errors / first.each(first.threshold - first.neuron.v_reset))),
+        first=differences[0] / ours[0],
+        second=differences[1] / ours[1],
+        count=theirs.sum() / ours.sum() - 1,
+        voltage=float(np.median(abs(voltages[:, 0] - voltages[:, 1]) / spans)),
     )

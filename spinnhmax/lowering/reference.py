@@ -14,8 +14,8 @@ from spinnhmax.network.cells import realise
 
 _NO_LEAK_TICKS = 2.0**44
 """A tau_m that loses nothing that matters, while 1 - exp(-1 / it) is still exact in a double."""
-_INSTANT_TICKS = 2.0**-10
-"""A tau_syn after which nothing of a current is left on the next tick."""
+_INSTANT_TICKS = 1 / 32
+"""A tau_syn that leaves 1e-14 of a current. NEST takes a far shorter one for equal to tau_m."""
 _TIE = 1e-9
 """The share of its height by which a threshold is lowered, so that a sum equal to it fires."""
 _NEVER_MV = 1e12

@@ -2,15 +2,17 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from networks import CELLS, noise, random_network
 from plans import convolutional, random_plan
 
 from spinnhmax.backends import nest
 from spinnhmax.backends.fast import Fast
+from spinnhmax.bench.agreement import agreement
 from spinnhmax.errors import BackendError
 from spinnhmax.lowering.lower import lower
-from spinnhmax.network import Spikes
+from spinnhmax.network import Layer, Network, Neuron, Sparse, Spikes
 from spinnhmax.parallel.sandbox import Sandbox
 
 
@@ -50,6 +52,40 @@ def test_order_does_not_matter_and_conductances_keep_their_rates():
         )
         total = sum(len(activity[name]) for activity in expected)
         assert sum(len(a[name]) for a in played[:5]) == pytest.approx(total, rel=0.06)
+
+
+@pytest.mark.usefixtures("needs_nest")
+def test_every_feature_agrees_as_closely_as_the_plain_cells():
+    """A slip of one tick, or of 1% in a weight or a bias, would show in the voltages."""
+    for feature, measured in agreement(nest.Nest(rounded=True), recordings=2, ticks=80).items():
+        if feature in ("conductances", "loop of 1 tick, decaying currents"):
+            assert abs(measured.count) < 0.06, feature
+            continue
+        assert abs(measured.count) < 0.005 and measured.voltage < 0.002, feature
+        # In a loop, one spike that tips the other way changes all that follows.
+        assert measured.first < 0.05 or feature.startswith("loop"), feature
+
+
+@pytest.mark.usefixtures("needs_nest")
+def test_by_default_nest_does_not_share_the_board_s_rounding():
+    """Room for the strong synapses, which never fire, rounds the weak ones to nothing."""
+    weights = np.r_[np.full((1000, 1), 1.0), np.full((1000, 1), 0.01)]
+    layers = Layer("input", 2000), Layer("sum", 1, Neuron(20), threshold=9.5, peak=np.inf)
+    network = Network(layers, (Sparse.of("input", "sum", weights),))
+    weak = Spikes.of(0, np.arange(1000, 2000), 2000, 3)
+    backends = nest.Nest(), nest.Nest(rounded=True), Fast()
+    counts = [len(next(backend.run(network, [weak], ["sum"]))["sum"]) for backend in backends]
+    assert counts == [1, 0, 0]
+
+
+@pytest.mark.usefixtures("needs_nest")
+def test_a_loop_through_two_layers_keeps_its_time_if_one_delay_has_room():
+    """The way back takes one tick onto a decaying current, so the first layer must trail."""
+    layers = Layer("input", 1), *(Layer(name, 1, Neuron(2, 0.2), 0.9) for name in "ab")
+    hops = ("input", "a", 3), ("a", "b", 4), ("b", "a", 1)
+    network = Network(layers, tuple(Sparse.of(a, b, [[1.0]], delay) for a, b, delay in hops))
+    [activity] = nest.Nest().run(network, [Spikes.of(0, 0, 1, 20)], ["a"])
+    assert activity["a"].tick.tolist() == [3, 8, 13, 18]
 
 
 OWN_SCRIPT = """
