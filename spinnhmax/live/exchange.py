@@ -5,6 +5,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,18 @@ _QUEUED_TICKS = 64
 """How much further a stream may run ahead of a slow board."""
 _BURSTS = 4
 """Unanswered at once: a board can keep track of eight questions."""
-_ASK_S, _RESEND_S, _SILENCE_S = 0.002, 0.5, 30
+_ASK_S, _LEAST_PATIENCE_S, _SILENCE_S = 0.002, 0.01, 30
+
+
+@dataclass
+class _Question:
+    """About an injector's burst: first the core's time, which is then `tick`, and then proof."""
+
+    core: Injector
+    began: float  # when the burst was first sent, by `time.monotonic`
+    patience: float  # the seconds after which it is asked again
+    asked: float = 0
+    tick: int | None = None
 
 
 class Exchange:
@@ -40,11 +52,12 @@ class Exchange:
         self._shifts: deque[tuple[int, int]] = deque([(0, 0)])  # from this tick on, add so many
         self._windows: deque[tuple[Any, int, int]] = deque()
 
-        self._bursts: dict[int, tuple[Injector, list[bytes], float, float]] = {}
+        self._questions: dict[int, _Question] = {}
+        self._round_trip_s = 0.0
         self._numbers = itertools.count()
 
         inputs = [core for core in cores if core.layer == network.input.name]
-        self._injectors = [Injector(core.place) for core in inputs]
+        self._injectors = [Injector(core.place, core.ring) for core in inputs]
         self._owner, self._key = np.full((2, network.input.size), -1)
         for number, core in enumerate(inputs):
             self._owner[core.neurons], self._key[core.neurons] = number, core.keys
@@ -69,32 +82,50 @@ class Exchange:
 
     def send(self) -> bool:
         """Send what the board has room for, and ask its time. True if nothing is left to send."""
-        link, bursts, now = self.link, self._bursts, time.monotonic()
-        while link.answers:
-            number, tick = link.answers.popleft()
-            if number in bursts:
-                core, _, sent, _ = bursts.pop(number)
-                self.late_inputs += core.confirm(tick)
-                self.clock, self.clock_asked = max(self.clock, tick), max(self.clock_asked, sent)
-        for number, (core, datagrams, sent, again) in bursts.items():
-            if now > sent + _SILENCE_S:
+        now, questions = time.monotonic(), self._questions
+        while self.link.answers:
+            number, answer = self.link.answers.popleft()
+            if number in questions:
+                self._hear(questions.pop(number), answer, now)
+        for number, question in list(questions.items()):
+            if now > question.began + _SILENCE_S:
                 raise BackendError(
-                    f"The board at {link.host} has not answered for {_SILENCE_S} s. Check its "
-                    f"power and cable, and that nobody else is using it."
+                    f"The board at {self.link.host} has taken no input for {_SILENCE_S} s. Check "
+                    f"its power and cable, and that nobody else is using it."
                 )
-            if now > again:  # a core passes over the datagrams that it already has
-                link.send(datagrams)
-                bursts[number] = core, datagrams, sent, now + _RESEND_S
-        horizon, busy = self.clock + self._lead + _QUEUED_TICKS, [b[0] for b in bursts.values()]
+            if now > question.asked + question.patience:
+                question.patience *= 2
+                self._ask(questions.pop(number), now)
+        horizon = self.clock + self._lead + _QUEUED_TICKS
+        busy = [question.core for question in questions.values()]
         ready = [c for c in self._injectors if c not in busy and c.ready(self.clock, horizon)]
         ready.sort(key=lambda core: core.waiting[0][0])
-        if not (ready or bursts) and now > self.clock_asked + _ASK_S:
+        if not (ready or questions) and now > self.clock_asked + _ASK_S:
             ready = self._injectors[:1]
-        for core in ready[: _BURSTS - len(bursts)]:
-            number = next(self._numbers) % 2**16
-            link.send(datagrams := core.burst(horizon, number))
-            bursts[number] = core, datagrams, now, now + _RESEND_S
+        patience = max(4 * self._round_trip_s, _LEAST_PATIENCE_S)
+        for core in ready[: _BURSTS - len(questions)]:
+            core.begin_burst(horizon)
+            self._ask(_Question(core, began=now, patience=patience), now)
         return not any(core.waiting for core in self._injectors)
+
+    def _ask(self, question: _Question, now: float) -> None:
+        number, core = next(self._numbers) % 2**16, question.core
+        self.link.send(core.ask_time(number) if question.tick is None else core.ask_proof(number))
+        question.asked, self._questions[number] = now, question
+
+    def _hear(self, question: _Question, answer: int, now: float) -> None:
+        self._round_trip_s += (now - question.asked - self._round_trip_s) / 4
+        if question.tick is None:
+            self.clock = max(self.clock, answer)
+            self.clock_asked = max(self.clock_asked, question.asked)
+            if question.core.burst:
+                question.tick = answer
+                self._ask(question, now)
+        elif question.core.is_proof(answer):
+            self.late_inputs += question.core.confirm(question.tick)
+        else:
+            question.tick = None
+            self._ask(question, now)
 
     def wait(self) -> None:
         """Let a moment pass, or less if the board speaks."""
@@ -110,7 +141,11 @@ class Exchange:
 
     def played(self, tick: int) -> bool:
         """Whether the board has reported all of the stream's ticks before this one."""
-        return tick <= self.given and self._place(tick - 1) + 1 < self.clock
+        last = self._place(tick - 1)
+        unsure = any(
+            core.unconfirmed and core.unconfirmed[0][0] <= last for core in self._injectors
+        )
+        return tick <= self.given and last + 1 < self.clock and not unsure
 
     def expect(self, name: Any, first: int, ticks: int) -> None:
         """Ask for the spikes of some of the stream's ticks. Windows must end in order."""
@@ -120,7 +155,8 @@ class Exchange:
         """The windows that the board has played. No later one will start before `needed`."""
         while self._windows and self.played(self._windows[0][2]):
             name, first, end = self._windows.popleft()
-            yield name, self._activity(self._place(first), self._place(end - 1) + 1)
+            self.link.settled = self._place(end - 1) + 1
+            yield name, self._activity(self._place(first), self.link.settled)
         needed = min(needed, self._windows[0][1]) if self._windows else needed
         while len(self._shifts) > 1 and self._shifts[1][0] <= needed:
             self._shifts.popleft()

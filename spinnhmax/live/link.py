@@ -21,23 +21,30 @@ FIRST_TICK = 64
 
 _TIMED_KEYS = 0x3800  # 32-bit keys after a 32-bit tick; their number is in the low byte
 _PADDING, _APPEND = 0x4002, 0x4007
-_RING_REGION, _SPIKE_PORT, _CONTROL_PORT, _GET_TIME = 3, 1, 3, 11
+_RING_REGION, _SPIKE_PORT, _CONTROL_PORT = 3, 1, 3
+_READ, _GET_TIME = 2, 11
 _BURST = 3
-_ANSWER = struct.Struct("<12xHi")
+_ANSWER = struct.Struct("<10x2H")  # its result and number, before its value
+_ANSWERED = 0x80
 _HEADER = struct.Struct("<HI")
 _ROUTE = struct.Struct("<2x8B")
 _DATAGRAM_BYTES = 252
 _KEYS = (_DATAGRAM_BYTES - _HEADER.size) // 4
 _FULL = 64  # keys in a datagram of live output
+_REMEMBERED = 4096  # datagrams of live output, so as to know one that comes twice
 
 
 class Keys(NamedTuple):
-    """A core, the keys of its spikes, and which neurons of its layer they stand for."""
+    """A core, the keys of its spikes, and which neurons of its layer they stand for.
+
+    `ring` is the address of an injector's queue.
+    """
 
     layer: str
     place: tuple[int, int, int]
     keys: np.ndarray
     neurons: np.ndarray
+    ring: int = 0
 
 
 def ring_filling() -> bytes:
@@ -52,15 +59,20 @@ class Injector:
     """The host's account of one injector core's queue.
 
     A core has four buffers for datagrams and drops the rest. So spikes go in bursts of three
-    datagrams and a question for the core's time, and the next burst waits for the answer.
+    datagrams and a question for the core's time. It takes datagrams only in sequence and
+    acknowledges none, so that after a lost one it would ignore all others. The next burst
+    therefore waits until the last packet of this one has been read back from the queue.
     """
 
     place: tuple[int, int, int]
+    ring: int
     waiting: deque[tuple[int, bytes]] = field(default_factory=deque)  # tick, packet
     queued: deque[tuple[int, bytes]] = field(default_factory=deque)
     unconfirmed: list[tuple[int, bytes]] = field(default_factory=list)
     free: int = RING_BYTES - 2
     sequence: int = 0
+    written: int = 0  # bytes since the start
+    burst: list[bytes] = field(default_factory=list)  # the datagrams that hold `unconfirmed`
 
     def add(self, ticks: np.ndarray, keys: np.ndarray) -> None:
         """Take spikes, sorted by the board's tick."""
@@ -77,23 +89,41 @@ class Injector:
             self.free += len(self.queued.popleft()[1])
         return bool(self.waiting) and self.waiting[0][0] < horizon and self.free > _DATAGRAM_BYTES
 
-    def burst(self, horizon: int, number: int) -> list[bytes]:
-        """The next spikes before `horizon` that the queue has room for, and question `number`."""
+    def begin_burst(self, horizon: int) -> None:
+        """Take the next spikes before `horizon` that the queue has room for."""
         x, y, p = self.place
-        datagrams: list[bytes] = []
-        while len(datagrams) < _BURST and (body := self._fill(horizon)):
+        route = _ROUTE.pack(0x07, 0, _SPIKE_PORT << 5 | p, 0, y, x, 0, 0)
+        while len(self.burst) < _BURST and (body := self._fill(horizon)):
             command = struct.pack("<H2B", _APPEND, _RING_REGION, self.sequence)
-            self.sequence = (self.sequence + 1) % 256
-            route = _ROUTE.pack(0x07, 0, _SPIKE_PORT << 5 | p, 0, y, x, 0, 0)
-            datagrams.append(route + command + body)
+            self.sequence, self.written = (self.sequence + 1) % 256, self.written + len(body)
+            self.burst.append(route + command + body)
+
+    def ask_time(self, number: int) -> list[bytes]:
+        """The burst, of which the core passes over what it has, and question `number`."""
+        x, y, p = self.place
         route = _ROUTE.pack(0x87, 0xFF, _CONTROL_PORT << 5 | p, 0xFF, y, x, 0, 0)
-        return [*datagrams, route + struct.pack("<2H12x", _GET_TIME, number)]
+        return [*self.burst, route + struct.pack("<2H12x", _GET_TIME, number)]
+
+    def ask_proof(self, number: int) -> list[bytes]:
+        """Question `number`, for the place in the queue where the burst's last packet starts."""
+        (x, y, _), (offset, header) = self.place, self._last_header()
+        route = _ROUTE.pack(0x87, 0xFF, 0, 0xFF, y, x, 0, 0)
+        return [route + struct.pack("<2H3I", _READ, number, self.ring + offset, len(header), 0)]
+
+    def is_proof(self, answer: int) -> bool:
+        """Whether the answer to `ask_proof` shows that the core has the whole burst."""
+        return answer == _value(self._last_header()[1])
+
+    def _last_header(self) -> tuple[int, bytes]:
+        packet = self.unconfirmed[-1][1]
+        offset = (self.written - len(packet)) % RING_BYTES
+        return offset, packet[: min(_HEADER.size, RING_BYTES - offset)]
 
     def confirm(self, tick: int) -> int:
         """The core had the burst by this tick. Returns how many spikes may have missed theirs."""
         late = sum(packet[0] for due, packet in self.unconfirmed if due <= tick)
         self.queued += [(max(due, tick + 1), packet) for due, packet in self.unconfirmed]
-        self.unconfirmed = []
+        self.unconfirmed, self.burst = [], []
         return late
 
     def _fill(self, horizon: int) -> bytes:
@@ -106,22 +136,28 @@ class Injector:
         return body
 
 
+def _value(answer: bytes) -> int:
+    return int.from_bytes(answer, "little", signed=True)
+
+
 class Link:
     """A socket that talks to one board alone.
 
     Attributes:
         address: where the board must send its live output.
         heard: the (tick, keys) of each datagram that the caller has yet to take.
-        answers: likewise, the (number, tick) of each answer; before the run, the tick is -1.
-        received: how many datagrams have come, without full ones at the end: a board that has
-            stopped counting still sends those, while its other cores stop.
+        answers: likewise, the (number, value) of each answer. Before the run, the time is -1.
+        settled: the caller is done with the ticks before this, so what comes for them is lost.
+        received: how many datagrams have come in time, without full ones at the end: a board that
+            has stopped counting still sends those, while its other cores stop.
     """
 
     def __init__(self, host: str) -> None:
         self.host = host
         self.heard: deque[tuple[int, np.ndarray]] = deque()
         self.answers: deque[tuple[int, int]] = deque()
-        self.received = 0
+        self.settled = self.received = self._count = 0
+        self._recent: dict[bytes, None] = {}
         self._news = threading.Event()
 
     def __enter__(self) -> Self:
@@ -145,7 +181,7 @@ class Link:
         self._socket.close()
 
     def send(self, datagrams: list[bytes]) -> None:
-        with suppress(ConnectionError):  # a board that has gone shows in its silence
+        with suppress(OSError):  # a board that has gone shows in its silence
             for datagram in datagrams:
                 self._socket.send(datagram)
 
@@ -155,16 +191,22 @@ class Link:
         self._news.clear()
 
     def _listen(self) -> None:
-        count = 0
         while self._open:
-            with suppress(TimeoutError, ConnectionError):
-                data = self._socket.recv(512)
-                header, tick = _HEADER.unpack_from(data)
-                if header & 0xFF00 == _TIMED_KEYS:
-                    keys = np.frombuffer(data, "<u4", header & 0xFF, _HEADER.size)
-                    self.heard.append((tick, keys))
-                    count += 1
-                    self.received = count if len(keys) < _FULL else self.received
-                elif len(data) >= _ANSWER.size:  # a refusal is shorter
-                    self.answers.append(_ANSWER.unpack_from(data))
+            with suppress(OSError, ValueError, struct.error):  # silence, or a cut datagram
+                self._take(self._socket.recv(512))
                 self._news.set()
+
+    def _take(self, data: bytes) -> None:
+        header, tick = _HEADER.unpack_from(data)
+        if header & 0xFF00 != _TIMED_KEYS:
+            result, number = _ANSWER.unpack_from(data)
+            if result == _ANSWERED:
+                self.answers.append((number, _value(data[_ANSWER.size :])))
+        elif data not in self._recent and tick >= self.settled:
+            keys = np.frombuffer(data, "<u4", header & 0xFF, _HEADER.size)
+            self.heard.append((tick, keys))
+            self._count += 1
+            self.received = self._count if len(keys) < _FULL else self.received
+            self._recent[data] = None
+            if len(self._recent) > _REMEMBERED:
+                del self._recent[next(iter(self._recent))]

@@ -17,7 +17,7 @@ from spinnhmax.model.frontend import Frontend, Inputs
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.network import Layer, Network, Neuron, Sparse, Spikes
 
-NAME = "retina"
+NAME = "SPIF retina"
 LARGEST_SIDE = 512
 _X_SHIFT = 16
 """An event word holds x from this bit up, polarity in the bit below, and y from bit 0."""
@@ -32,6 +32,8 @@ def with_retina(
     is what the encoder does on the host.
     """
     encoder, network = recogniser.frontend.encoder, recogniser.network
+    if not isinstance(encoder, Encoder):
+        raise InputError("With SPIF no host makes an imported network's frames; use --camera.")
     side = power_of_two(max(*encoder.sensor, 8))
     if board.version < 4:
         raise InputError(f"SPIF needs the FPGA links that {board.name} lacks; use --board spin4.")
@@ -48,6 +50,7 @@ def with_retina(
     return Network(
         (source, relay, *network.layers[1:]),
         (_pooling(pixels, encoder, relay.name), *network.connections),
+        network.tick_ms,
     ), Inputs(Frontend(pixels), sample)
 
 
@@ -62,6 +65,12 @@ def _pooling(pixels: Encoder, encoder: Encoder, name: str) -> Sparse:
     return Sparse(NAME, name, np.ones(len(targets)), targets, np.r_[0, counts.cumsum()])
 
 
+def relays(blueprint: Blueprint) -> set[str]:
+    """The layers that hear a camera; none if the host provides the input."""
+    parts = blueprint.populations
+    return {parts[k.post].layer for k in blueprint.projections if parts[k.pre].layer == NAME}
+
+
 def build(sim: Any, blueprint: Blueprint) -> dict[str, Any]:
     """The populations of a blueprint, with the device in place of the parts of its first layer."""
     parts, links = blueprint.populations, blueprint.projections
@@ -71,9 +80,8 @@ def build(sim: Any, blueprint: Blueprint) -> dict[str, Any]:
         for link in links
         if link.pre >= first
     ]
-    populations = builder.build(
-        sim, replace(blueprint, populations=parts[first:], projections=tuple(inner))
-    ).populations
+    on_cores = replace(blueprint, populations=parts[first:], projections=tuple(inner))
+    populations = builder.build(sim, on_cores).populations
 
     # The size is a power of 4, or twice that with polarity, which is read as x's lowest bit.
     size = blueprint.layers[NAME]

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from spinnhmax.backends.spinnaker.faults import LOST, MISSING, Fault
+from spinnhmax.backends.spinnaker.faults import LATE, LOST, MISSING, Fault
 from spinnhmax.backends.spinnaker.session import Session
 from spinnhmax.live import retina
 from spinnhmax.live.link import Keys, ring_filling
@@ -26,7 +26,7 @@ class LiveSession(Session):
 
         self.blueprint, sim, parts = blueprint, self.sim, blueprint.populations
         simulator.set_clock(blueprint.tick_ms, wall_ms=tick_us / 1000)
-        if parts[0].layer == retina.NAME:
+        if retina.relays(blueprint):
             built = retina.build(sim, blueprint)
         else:
             built = builder.build(sim, blueprint, lambda: TimedInjector(ring_filling())).populations
@@ -62,7 +62,9 @@ class LiveSession(Session):
         for part, population in self.populations:
             for place, cells, keys in populations.spike_keys(population):
                 neurons = part.neurons.ravel()[cells]
-                cores.append(Keys(part.layer, place, keys[neurons >= 0], neurons[neurons >= 0]))
+                ring = 0 if part.cells else populations.queue_address(place)
+                real = neurons >= 0
+                cores.append(Keys(part.layer, place, keys[real], neurons[real], ring))
         # The core that starts SPIF tells the time, as an injector would.
         none = np.zeros(0, int)
         return cores + [Keys(retina.NAME, at, none, none) for at in populations.command_senders()]
@@ -80,4 +82,7 @@ class LiveSession(Session):
         ]
         if "messages_sent_to_host" not in totals:
             faults.append(Fault("the live output", MISSING, 1))
-        return [f for f in faults if f.count] + self.faults(), totals["messages_sent_to_host"]
+        # A camera's events come at any moment, and those at a tick's end just count on the next.
+        expected = {(layer, LATE) for layer in retina.relays(self.blueprint)}
+        faults += [fault for fault in self.faults() if (fault.layer, fault.kind) not in expected]
+        return [fault for fault in faults if fault.count], totals["messages_sent_to_host"]

@@ -162,7 +162,6 @@ def _cells(cell: Cell, held: np.ndarray) -> Cells:
         parameters={name: own(values, name) for name, values in cell.parameters.items()},
         initial={name: own(values, name) for name, values in cell.initial.items()},
         step=cell.step,
-        step_mv=cell.step / float(np.mean(cell.weights.route.units()[0])),
         gain=own(cell.gain),
         offset=own(cell.offset),
     )

@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 
+import matplotlib.font_manager  # noqa: F401  # which makes its cache, in the real home
 import pytest
 from samples import TINY, objects
 from trained import small_hmax

@@ -40,21 +40,32 @@ def test_the_emulated_board_gives_the_spikes_of_one_unbroken_run_on_fast():
         np.testing.assert_array_equal(label.scores, model.readout({"label": own}))
 
 
-def test_a_run_that_lost_input_on_the_way_is_void(monkeypatch, capsys, tmp_path):
+def test_lost_input_is_sent_again_and_lost_output_voids_the_run(monkeypatch, capsys, tmp_path):
     small_hmax(c1_circuit="counter").save(tmp_path / "model.npz")
     write(tmp_path / "one.npz", objects(1)[0][0])
-    send, bursts = Link.send, []
+    send, take, bursts = Link.send, Link._take, []
 
-    def lossy(link, datagrams):
+    def lossy_send(link, datagrams):
         bursts.append(len(datagrams) > 1)  # a question alone holds no spikes
-        send(link, datagrams[bursts[-1] and sum(bursts) == 2 :])
+        send(link, datagrams[bursts[-1] and sum(bursts) % 5 == 2 :])
 
-    monkeypatch.setattr(Link, "send", lossy)
+    def lossy_take(link, data):
+        if data[1] and len(link.heard) == 3 and not lost:  # an answer starts with zeros
+            lost.append(data)
+        else:
+            take(link, data)
+            take(link, data)  # a repeat must not make up for it
+
+    lost = []
+    monkeypatch.setattr(Link, "send", lossy_send)
+    monkeypatch.setattr(Link, "_take", lossy_take)
     line = "live", tmp_path / "model.npz", tmp_path / "one.npz", "--emulate", "--json"
     result, errors = command(capsys, *line, status=1)
     assert (result["valid"], result["labels"], result["n"]) == (False, [], 1)
-    assert result["lag_ms"]["largest"] > 0
-    assert "lost spikes" in errors and "void" in errors
+    assert sum(bursts) > 7 and result["lag_ms"]["largest"] > 0 and "void" in errors
+    assert [(fault["kind"], fault["count"]) for fault in result["faults"]] == [
+        ("lost datagrams", 1)
+    ]
 
 
 def test_a_board_that_cannot_follow_a_camera_is_refused():

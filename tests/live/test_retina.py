@@ -50,7 +50,8 @@ def test_it_maps_on_a_virtual_spin4_with_each_pixel_wired_to_its_input():
         for x in range(7, 55)
         for p in (0, 1)
     }
-    np.testing.assert_allclose([weight for *_, weight in wiring], 1, rtol=1e-2)
+    # What a current of that many nA adds in a tick, with a time constant of one tick, is 1 mV.
+    np.testing.assert_allclose([weight * (1 - np.exp(-1)) for *_, weight in wiring], 1, rtol=1e-2)
 
 
 def test_what_spif_cannot_do_is_refused():

@@ -2,18 +2,19 @@
 
 import numpy as np
 
+from spinnhmax.live.retina import NAME
 from spinnhmax.live.session import LiveSession
 
 
 class VirtualSession(LiveSession):
     def wiring(self):
-        """The device's synapses whose key is routed to their core: (key, input neuron, mV)."""
+        """The device's synapses whose key is routed to their core: (key, input neuron, weight)."""
         from spynnaker.pyNN.data import SpynnakerDataView as view
 
         self.sim.run(1)
         parts, found = {part.label: part for part in self.blueprint.populations}, []
         for projection in view.iterate_projections():
-            if projection.pre.label != "retina":
+            if projection.pre.label != NAME:
                 continue
             part, device = parts[projection.post.label], projection.pre._vertex
             sources, targets, weights = np.array(list(projection.get("weight", "list"))).T
@@ -29,6 +30,6 @@ class VirtualSession(LiveSession):
                 for entry in table.multicast_routing_entries:
                     if at.p in entry.processor_ids:
                         routed |= held & (keys & entry.mask == entry.key)
-            columns = keys, part.neurons[targets], weights * part.cells.step_mv / part.cells.step
+            columns = keys, part.neurons[targets], weights
             found += zip(*(column[routed] for column in columns), strict=True)
         return found

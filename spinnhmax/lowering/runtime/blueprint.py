@@ -22,7 +22,6 @@ class Cells:
         model: the name of sPyNNaker's cell type.
         parameters, initial: its arguments and initial values, in PyNN's units.
         step: what a weight of 1 stands for on the board, in mV, nA or µS.
-        step_mv: the same in the units of the network's own weights.
         gain, offset: the cells' voltage is the described one times the first, plus the second.
     """
 
@@ -30,7 +29,6 @@ class Cells:
     parameters: dict[str, Values]
     initial: dict[str, Values]
     step: float
-    step_mv: float
     gain: Values = 1.0
     offset: Values = 0.0
 
