@@ -6,7 +6,6 @@ While a command runs, `guarding` holds its inputs and outputs. Whatever finds an
 
 import io
 import os
-import re
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,8 +16,8 @@ from typing import IO, Any, BinaryIO, TextIO
 
 from spinnhmax.errors import InputError
 
-WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-OTHER_SCRIPTS = ["cp1251", "gb18030", "cp932"]
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
+"""A few words cannot tell more code pages apart: with all allowed, "µs" is read as Chinese."""
 SAMPLE_BYTES = 1 << 16
 LARGEST_TEXT = 64 << 20
 """Bytes. Event tables are streamed; any other text file of this size is the wrong file."""
@@ -76,20 +75,12 @@ def as_text(file: IO[bytes], name: str | Path) -> TextIO:
 def _encoding(data: bytes, name: str | Path) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=_candidates(data), threshold=1.0).best()
+    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0)
+    # The best comes first, but UTF-8's long characters do not arise by chance, however rare.
+    match = max(matches, key=lambda m: m.encoding == "utf_8" and m.multi_byte_usage, default=None)
     if match is None:
         raise InputError(f"{name} is not text in a known encoding; save it as UTF-8.")
     return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
-
-
-def _candidates(data: bytes) -> list[str]:
-    """Left to choose among all, the library reads "µs" as Chinese and an emoji as Cyrillic."""
-    if b"\0" in data:
-        return WIDE_ENCODINGS
-    if data.decode(errors="ignore").encode() == data:
-        return ["utf_8"]
-    # Latin text has accents here and there, and other scripts have whole words above ASCII.
-    return OTHER_SCRIPTS if re.search(rb"[\x80-\xff]{4}", data) else ["cp1252"]
 
 
 @contextmanager
