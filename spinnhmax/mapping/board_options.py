@@ -47,6 +47,7 @@ _UNUSED = (
     "virtual_board",
 )
 """The rest of sPyNNaker's [Machine] options, so that its own file serves as a board's."""
+_DEAD_PARTS = "list dead parts in down_chips, down_cores and down_links, each on one line"
 
 
 def machine_section(text: str) -> dict[str, str]:
@@ -76,11 +77,19 @@ def machine_section(text: str) -> dict[str, str]:
         if value.lower() in ("", "none"):
             continue
         if plain not in known:
-            close = difflib.get_close_matches(plain, known, 1)
-            advice = f"did you mean {known[close[0]]}?" if close else "remove it"
-            # Half of a URL may pass for an option's name, and hold a password.
-            shown = key if re.fullmatch(r"[\w ,.-]{1,60}", key) else "of that name"
-            raise ValueError(f"[Machine] has no option {shown}; {advice}")
-        if options.setdefault(known[plain], value) != value:
+            _refuse_a_slip(key, value, known)
+        elif options.setdefault(known[plain], value) != value:
             raise ValueError(f"{known[plain]} is given twice; keep one")
     return options
+
+
+def _refuse_a_slip(key: str, value: str, known: dict[str, str]) -> None:
+    """Other options are ignored, unless one is nearly a known one or seems to list dead parts."""
+    plain = key.replace("_", "")
+    lists_parts = any(re.match(r"[\[( ]*\d+ *, *\d", text) for text in (key, value))
+    close = difflib.get_close_matches(plain, known, n=1, cutoff=0.6 if lists_parts else 0.85)
+    if close or lists_parts:
+        advice = f"did you mean {known[close[0]]}?" if close else _DEAD_PARTS
+        # Half of a URL may pass for an option's name, and hold a password.
+        shown = key if re.fullmatch(r"[\w ,.-]{1,60}", key) else "of that name"
+        raise ValueError(f"[Machine] has no option {shown}; {advice}")

@@ -48,8 +48,6 @@ def check_parameters(estimator: type, values: dict[str, Any], source: str) -> di
             close = difflib.get_close_matches(key, fields, 1)
             advice = f"Did you mean {close[0]}?" if close else f"The keys are {', '.join(fields)}."
             raise InputError(f"{source}: unknown key {key!r}. {advice}")
-        if isinstance(value, bool) and "bool" not in str(fields[key]):
-            raise InputError(f"{source}: {key} is {value!r}, but it is not a switch. Give a value.")
         try:
             adapter: Any = pydantic.TypeAdapter(fields[key], config={"allow_inf_nan": False})
             checked[key] = adapter.validate_python(value)

@@ -78,6 +78,10 @@ def test_a_faulty_file_is_named_with_its_fault(read, old, new, message):
     assert "secret" not in str(caught.value)
 
 
+def test_options_of_no_concern_are_ignored(read):
+    assert read(DAMAGED + "\nowner = the vision lab\n") == read(DAMAGED)
+
+
 def test_other_names_are_refused():
     with pytest.raises(InputError, match="spin2, spin3"):
         load_board("spin9")
