@@ -1,4 +1,7 @@
-"""Random networks with every feature that the planner prices, for checking its verdicts."""
+"""Random networks with every feature that the planner prices, for checking its verdicts.
+
+Poisson inputs need no case of their own: the host draws them, and they are played like any other.
+"""
 
 import math
 from dataclasses import replace
@@ -13,7 +16,6 @@ from spinnhmax.network import (
     Local,
     Network,
     Neuron,
-    Poisson,
     Sparse,
     Spikes,
 )
@@ -42,14 +44,11 @@ def random_neuron(rng: Generator, size: int, tick_ms: float) -> Neuron:
 
 
 def random_network(rng: Generator, tick_ms: float, neurons: int) -> Network:
-    """One or two inputs, at times a Poisson one, and up to three layers of up to `neurons`."""
+    """One or two inputs, and up to three layers of up to `neurons`."""
     side = int(rng.integers(10, 36))
     inputs = [Layer("input", (side, side, int(rng.integers(1, 3))))]
     if rng.random() < 0.3:
         inputs.append(Layer("second", int(rng.integers(20, 400))))
-    if rng.random() < 0.3:
-        rate = rng.uniform(0.01, 0.1) * neurons / tick_ms
-        inputs.append(Layer("noise", 200, poisson=Poisson(rate, stop=TICKS - QUIET_TICKS)))
     network = Network(tuple(inputs), tick_ms=tick_ms)
     for _ in range(rng.integers(1, 4)):
         network = _add_layer(rng, network, int(rng.integers(neurons // 7, neurons)))
@@ -108,10 +107,9 @@ def bursts(network: Network, seed: int, peak: float, duration: int = TICKS) -> d
     """Input crowded towards the middle, with repeats, at a rate that changes from tick to tick."""
     rng, given = np.random.default_rng(seed), {}
     for layer in network.inputs:
-        if layer.poisson is None:
-            counts = rng.random(TICKS - QUIET_TICKS) ** 2 * peak / (1 + len(given))
-            ticks = np.repeat(np.arange(len(counts)), counts.astype(int))
-            where = [rng.normal(n / 2, n / 3, len(ticks)).astype(int) % n for n in layer.shape]
-            neurons = np.ravel_multi_index(where, layer.shape)
-            given[layer.name] = Spikes.of(ticks, neurons, layer.size, duration, repeats=True)
+        counts = rng.random(TICKS - QUIET_TICKS) ** 2 * peak / (1 + len(given))
+        ticks = np.repeat(np.arange(len(counts)), counts.astype(int))
+        where = [rng.normal(n / 2, n / 3, len(ticks)).astype(int) % n for n in layer.shape]
+        neurons = np.ravel_multi_index(where, layer.shape)
+        given[layer.name] = Spikes.of(ticks, neurons, layer.size, duration, repeats=True)
     return given

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from spinnhmax.backends.fast import Simulation
+from spinnhmax.backends.fast import Fast
 from spinnhmax.backends.spinnaker import toolchain
 from spinnhmax.backends.spinnaker.faults import Fault
 from spinnhmax.backends.spinnaker.trial import trial
@@ -86,12 +86,13 @@ def _together(cases: Sequence[Case], slowdown: float) -> list[Outcome]:
     plan, small = Plan(tuple(parts), slowdown), load_board("spin2")
     board = load_board("spin4") if plan.shortage(small, spare_cores=len(small.chips)) else small
     voltages = sorted({part.layer for part in parts if part.voltages})
-    result = trial(network, plan, board, [given or cases[0].stimulus], voltages)
+    stimulus = given or cases[0].stimulus
+    result = trial(network, plan, board, [stimulus], voltages)
 
     statistics: list[dict[toolchain.Core, Any]] = [{} for _ in cases]
-    for core, measured in result.statistics.items():
+    for core, own_statistics in result.statistics.items():
         number, place = origins[core.part]
-        statistics[number][replace(core, part=place)] = measured
+        statistics[number][replace(core, part=place)] = own_statistics
     if result.crash:
         crashed = [any(core.crashed for core in own.values()) for own in statistics]
         if not any(crashed):
@@ -102,13 +103,11 @@ def _together(cases: Sequence[Case], slowdown: float) -> list[Outcome]:
             Outcome(boots=False, statistics=own) if failed else next(again)
             for own, failed in zip(statistics, crashed, strict=True)
         ]
+    [expected], [measured] = Fast().run(network, [stimulus], network.names), result.activities
     outcomes = []
-    for number, case in enumerate(cases):
-        expected = Simulation(case.network).advance(case.stimulus).activity(case.network.names)
-        differences = sum(
-            spikes.differences(result.activities[0][f"{number}/{name}"])
-            for name, spikes in expected.items()
-        )
+    for number in range(len(cases)):
+        names = [name for name in network.names if owner(name) == number]
+        differences = sum(expected[name].differences(measured[name]) for name in names)
         faults = [fault for fault in result.faults if owner(fault.layer) in (number, None)]
         outcomes.append(Outcome(True, statistics[number], faults, differences))
     return outcomes
