@@ -79,7 +79,7 @@ def reference(network: Network, name: str) -> Reference:
     # With no refractory time this model never resets, which leaves that to the neuron's synapse
     # onto itself. Its escape noise is made so narrow that it fires just at the threshold.
     own = {"V_T_star": threshold, "Delta_V": _TIE * _TIE, "g_L": capacitance / tau_m}
-    return Reference("gif_psc_exp", shared | own | times, excitation, inhibition, subtracted=height)
+    return Reference("gif_psc_exp", shared | own | times, excitation, inhibition)
 
 
 def _picoamps_a_millivolt(tau_syn: Any, tau_m: Any, capacitance: Any, tick: float) -> Any:

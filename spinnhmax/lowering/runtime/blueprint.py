@@ -41,14 +41,12 @@ class Reference:
         model: the name of NEST's model.
         parameters: NEST's own, with the initial V_m.
         excitation, inhibition: what a weight of 1 stands for, in NEST's units.
-        subtracted: the mV that a spike takes off, if any.
     """
 
     model: str
     parameters: dict[str, Values]
     excitation: Values
     inhibition: Values
-    subtracted: Values = 0.0
 
 
 @dataclass(frozen=True, eq=False)

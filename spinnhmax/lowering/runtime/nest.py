@@ -244,8 +244,7 @@ class Player(BasePlayer):
             traces[-1][ticks[own], indices[own]] = millivolts[own]
         spikes, voltages = self.by_layer(fired, duration), self.voltages_by_layer(traces)
         for name, trace in voltages.items():
-            # A neuron's synapse onto itself subtracts only on the next tick.
-            trace[spikes[name]] -= _pick(
-                self.blueprint.references[name].subtracted, spikes[name][1]
-            )
+            # As on a board, a neuron that subtracts shows v_reset on the tick on which it fires.
+            v_reset = self.blueprint.references[name].parameters["V_reset"]
+            trace[spikes[name]] = _pick(v_reset, spikes[name][1])
         return Recorded(spikes, voltages)
