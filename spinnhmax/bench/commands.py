@@ -79,7 +79,7 @@ def commands(data: Path, scratch: Path) -> Iterator[Timing]:
 
 
 def mapping() -> Iterator[Timing]:
-    """The whole command, against only the process in which the ordinary script is mapped."""
+    """The whole command, against only the process that places and routes the ordinary script."""
     network = spinnhmax.HMAX.from_recipe("hmax-classic").outline()
 
     def script() -> None:

@@ -1,7 +1,7 @@
 """Any network in Brian2 and in native NEST, as their own users would write it.
 
-Each function runs in a sandbox, on one thread, and returns the seconds of simulation alone and the
-number of spikes, which shows that it did the same work.
+Each function runs in a sandbox, on one thread, and returns the CPU seconds of simulation alone and
+the number of spikes, which shows that it did the same work.
 """
 
 import os
@@ -13,14 +13,16 @@ import numpy as np
 from spinnhmax.network import Layer, Network, Spikes
 
 
-def brian2(network: Network, inputs: Spikes, path: str) -> tuple[float, int]:
-    """C++ standalone in single precision, with Brian2's own optimising compiler flags."""
+def brian2(network: Network, inputs: Spikes, path: str, cpu: str = "native") -> tuple[float, int]:
+    """C++ standalone in single precision, with Brian2's own optimising flags, for that `cpu`."""
     import brian2 as b
 
     os.environ["PATH"] = path  # the sandbox hides the compiler
     b.set_device("cpp_standalone", directory="standalone")
     b.prefs.core.default_float_dtype = np.float32
     b.prefs.devices.cpp_standalone.extra_make_args_unix = []
+    flags = b.prefs.codegen.cpp.extra_compile_args_gcc
+    b.prefs.codegen.cpp.extra_compile_args_gcc = [flag.replace("native", cpu) for flag in flags]
     b.defaultclock.dt = b.ms
     source = b.SpikeGeneratorGroup(inputs.size, inputs.neuron, inputs.tick * b.ms, sorted=True)
     groups = {network.input.name: source}
@@ -108,9 +110,9 @@ def native_nest(network: Network, inputs: Spikes) -> tuple[float, int]:
             },
         )
     nest.Prepare()
-    start = time.perf_counter()
+    start = time.process_time()
     nest.Run(inputs.duration)
-    return time.perf_counter() - start, recorder.n_events
+    return time.process_time() - start, recorder.n_events
 
 
 def _nest_nodes(nest: Any, layer: Layer) -> Any:

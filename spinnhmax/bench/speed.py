@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -42,12 +42,18 @@ class Timing:
         return self.against_seconds and self.against_seconds / self.seconds
 
 
-def best_of(repeats: int, work: Callable[..., Any], *arguments: Any) -> float:
+def best_of(
+    repeats: int,
+    work: Callable[..., Any],
+    *arguments: Any,
+    clock: Callable[[], float] = time.perf_counter,
+) -> float:
+    """The seconds of the quickest of some calls."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         work(*arguments)
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 
@@ -60,27 +66,31 @@ def _in_a_row(runs: Sequence[Spikes]) -> Spikes:
 @cache
 def _classic() -> tuple[Network, Spikes]:
     """hmax-classic, and about a second of input."""
-    model = from_recipe("hmax-classic").fit(*object_dataset(REPORT_STIMULI, 20))
+    model = from_recipe("hmax-classic", calibrate=False).fit(*object_dataset(REPORT_STIMULI, 20))
     unseen, _ = object_dataset(REPORT_STIMULI, 2, random_state=_UNSEEN)
     return model.network_, _in_a_row(list(model.recogniser_.inputs(list(unseen))))
 
 
 def _against_peers(name: str, network: Network, inputs: Spikes) -> Iterator[Timing]:
+    """CPU time for all three, which is what Brian2 reports. It is built for Numba's processor."""
     simulation = Simulation(network).advance(inputs)
     spikes = sum(map(len, simulation.activity(network.names[1:]).values()))
-    seconds = min(best_of(1, Simulation(network).advance, inputs) for _ in range(3))
-    for peer, library, work, *more in (
-        ("Brian2 C++ standalone", "brian2", peers.brian2, os.environ["PATH"]),
+    seconds = min(
+        best_of(1, Simulation(network).advance, inputs, clock=time.thread_time) for _ in range(3)
+    )
+    cpu = os.environ.get("NUMBA_CPU_NAME", "native")
+    brian2 = partial(peers.brian2, path=os.environ["PATH"], cpu=cpu)
+    for peer, library, work in (
+        ("Brian2 C++ standalone", "brian2", brian2),
         ("native NEST", "nest", peers.native_nest),
     ):
         label = f"fast, {name}, {inputs.duration} ticks"
         if find_spec(library) is None:
-            yield Timing(
-                label, seconds, peer, None, f"{library} is missing: install the bench extra"
-            )
+            missing = f"{library} is missing: install the bench extra"
+            yield Timing(label, seconds, against=peer, note=missing)
             continue
         with Sandbox(library) as sandbox:
-            theirs, their_spikes = sandbox.call(work, network, inputs, *more)
+            theirs, their_spikes = sandbox.call(work, network, inputs)
         yield Timing(label, seconds, peer, theirs, f"{spikes:,} and {their_spikes:,} spikes")
 
 
@@ -94,7 +104,7 @@ def classic() -> Iterator[Timing]:
 
 
 def gesture_e1() -> Iterator[Timing]:
-    model = from_recipe("gesture-e1").fit(*gesture_dataset(2))
+    model = from_recipe("gesture-e1", calibrate=False).fit(*gesture_dataset(2))
     unseen, _ = gesture_dataset(1, random_state=_UNSEEN)
     inputs = _in_a_row(list(model.recogniser_.inputs(list(unseen[:4]))))
     return _against_peers("gesture-e1", model.network_, inputs)
