@@ -85,13 +85,13 @@ def _add_layer(rng: Generator, network: Network, neurons: int) -> Network:
             return listed(source)
         places = (height, width) if kind == "local" else ()
         shape = (*places, *window, source.shape[2] // groups, channels)
-        reach = (dilation * (window - 1)).tolist()
+        rows, columns = (dilation * (window - 1)).tolist()
         return (Local if places else Convolution)(
             source.name,
             name,
             gain * rng.normal(0.6, 1, shape) / np.sqrt(math.prod(shape[-4:-1])),
             stride=stride,
-            padding=tuple((side // 2, side - side // 2) for side in reach),
+            padding=((rows // 2, rows - rows // 2), (columns // 2, columns - columns // 2)),
             delay=int(rng.choice([1, 1, 1, 3, LONGEST_DELAY])),
             dilation=dilation,
             groups=groups,
@@ -105,7 +105,8 @@ def _add_layer(rng: Generator, network: Network, neurons: int) -> Network:
 
 def bursts(network: Network, seed: int, peak: float, duration: int = TICKS) -> dict[str, Spikes]:
     """Input crowded towards the middle, with repeats, at a rate that changes from tick to tick."""
-    rng, given = np.random.default_rng(seed), {}
+    rng = np.random.default_rng(seed)
+    given: dict[str, Spikes] = {}
     for layer in network.inputs:
         counts = rng.random(TICKS - QUIET_TICKS) ** 2 * peak / (1 + len(given))
         ticks = np.repeat(np.arange(len(counts)), counts.astype(int))

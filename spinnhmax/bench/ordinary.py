@@ -19,7 +19,7 @@ from spinnhmax.lowering.runtime.internals import simulator
 from spinnhmax.lowering.runtime.internals.provenance import read_counters
 from spinnhmax.mapping.boards import Board
 from spinnhmax.network import Layer, Network, Spikes
-from spinnhmax.network.routes import route
+from spinnhmax.network.special_routes import route_of
 
 _TUNED_BUFFER = 2048
 """The queue of incoming spikes that goes with fewer neurons a core, eight times the default."""
@@ -44,7 +44,7 @@ def build(
         synapses = network.matrix(link).tocoo()
         # On NEST, an instant synapse's weight is in mV and current-based inhibition is negative.
         on_nest = player.is_nest(sim)
-        unit, _ = route(network[link.post], network.tick_ms).units()
+        unit, _ = route_of(network[link.post], network.tick_ms).units()
         scale = 1 if on_nest and neuron.instant else unit
         weights = (
             synapses.data * scale if on_nest and not neuron.e_rev else abs(synapses.data) * scale
@@ -67,7 +67,7 @@ def _population(sim: Any, layer: Layer, per_core: int | None) -> Any:
     neuron: Any = layer.neuron
     values = {
         "tau_m": neuron.tau_m,
-        "cm": neuron.tau_m / route(layer, tick_ms=1).resistance,
+        "cm": neuron.tau_m / route_of(layer, tick_ms=1).resistance,
         "tau_refrac": neuron.tau_refrac,
         "v_rest": neuron.v_rest,
         "v_reset": neuron.v_reset,

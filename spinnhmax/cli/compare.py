@@ -46,7 +46,7 @@ def compare(
         for name in names
     )
     recordings, _ = load_dataset(data, recogniser.reading(reading), limit)
-    counts = compare_backends(recogniser, recordings, first, second)
+    counts = compare_backends(recogniser, list(recordings), first, second)
     differences, titles = counts.differences, [target.describe(name) for name in names]
     result = {
         "n": counts.samples,

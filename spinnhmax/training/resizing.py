@@ -35,7 +35,7 @@ def smaller_recipes(
 
     def passes(test: Test, key: str, value: int) -> bool | None:
         try:
-            return test(replace(estimator, **{key: value}))
+            return test(replace(estimator).set_params(**{key: value}))
         except (InputError, CalibrationError):
             return None
 
