@@ -64,6 +64,11 @@ class Request:
                 f"{self.name} does not say how it behaves. Make it a model first: "
                 f"spinnhmax import {self.name} --sample DATA -o MODEL."
             )
+        if Path(self.name).suffix.lower() == ".py":
+            from spinnhmax.scripted.networks import script_networks
+
+            refuse_options(self.name, sample=self.data, ticks=self.ticks)
+            return [Subject(*pair) for pair in script_networks(self.name)]
         stored = read_stored(self.name)
         if isinstance(stored, Network):
             return [self._bare(stored)]

@@ -72,8 +72,7 @@ def emulate_script(
 def _orders(board: Board, trial: Trial | None = None) -> Orders:
     return Orders(
         aliases={"spinnhmax.pynn": "spynnaker.pyNN"},
-        trigger="spynnaker.pyNN",
-        prepare="spinnhmax.scripted.watch:watch_script",
+        triggers={"spynnaker.pyNN": "spinnhmax.scripted.watch:watch_script"},
         settings=pickle.dumps((board, trial)),
         read_only=trial is not None,
     )

@@ -30,14 +30,13 @@ RECORDS = "records"
 class Orders:
     """How a script's processes differ from plain ones.
 
-    `aliases` gives the module that is imported in place of each name. `prepare`, a
-    "module:function", is called with the pickled `settings` once `trigger` has been imported.
+    `aliases` gives the module that is imported in place of each name. `triggers` gives a
+    "module:function" to call with the pickled `settings` once each module has been imported.
     A `read_only` script is stopped before it changes a file or starts another program.
     """
 
     aliases: dict[str, str]
-    trigger: str
-    prepare: str
+    triggers: dict[str, str]
     settings: bytes = pickle.dumps(None)
     read_only: bool = False
 
@@ -79,14 +78,14 @@ class _Redirection:
     def find_spec(self, name: str, path: Sequence[str] | None, *_: object) -> ModuleSpec | None:
         if name in self.orders.aliases:
             return ModuleSpec(name, self)  # type: ignore[arg-type]
-        if name != self.orders.trigger:
+        if name not in self.orders.triggers:
             return None
         spec: Any = PathFinder.find_spec(name, path)
         execute = spec.loader.exec_module
 
         def execute_and_prepare(module: ModuleType) -> None:
             execute(module)
-            home, function = self.orders.prepare.split(":")
+            home, function = self.orders.triggers[name].split(":")
             getattr(import_module(home), function)(pickle.loads(self.orders.settings))
 
         spec.loader.exec_module = execute_and_prepare

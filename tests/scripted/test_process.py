@@ -24,9 +24,7 @@ def script(tmp_path, monkeypatch):
 
 
 def orders(**options):
-    return Orders(
-        {"absent.simulator": "json", "absent": "os"}, "colorsys", "builtins:print", **options
-    )
+    return Orders({}, {"colorsys": "builtins:print"}, **options)
 
 
 def test_a_script_runs_as_python_would_run_it(script, tmp_path, capfd):
@@ -34,7 +32,7 @@ def test_a_script_runs_as_python_would_run_it(script, tmp_path, capfd):
     text = "import sys, helper, json, colorsys\nprint(__name__, sys.argv, helper.VALUE)"
     outcome = run_script(Script(script(text), ["--rate", "a b"]), orders())
     assert outcome.error is None
-    # The first line is from `prepare`, once its trigger was imported.
+    # The first line comes from the trigger on colorsys.
     assert capfd.readouterr().out == "None\n__main__ ['my script.py', '--rate', 'a b'] 7\n"
 
 
