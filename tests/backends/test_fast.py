@@ -68,8 +68,8 @@ def test_switching_to_an_equal_network_keeps_the_state_and_the_spikes_under_way(
     assert_same(simulation.activity(network.names), plain_simulation(network, stimulus))
 
 
-def clock(bias):
-    return Network([Layer("clock", 2, Neuron(np.inf, bias=bias))])
+def clock(bias, subtract=False):
+    return Network([Layer("clock", 2, Neuron(np.inf, bias=bias, subtract=subtract))])
 
 
 def test_a_run_goes_on_with_a_new_bias_and_new_voltages():
@@ -82,6 +82,14 @@ def test_a_run_goes_on_with_a_new_bias_and_new_voltages():
     assert simulation.voltages("clock").tolist() == [-0.25, 0.125]
     with pytest.raises(InputError, match="same layers"):
         simulation.switch(Network([Layer("clock", 3, Neuron(10))]))
+
+
+def test_a_subtracting_neuron_keeps_its_voltage_when_its_bias_changes():
+    simulation = Simulation(clock(0.25, subtract=True)).advance(2)
+    simulation.switch(clock(0.125, subtract=True))
+    assert simulation.advance(4).voltages("clock") == pytest.approx([0.75, 0.75], abs=1e-3)
+    with pytest.raises(InputError, match="cannot be set"):
+        simulation.set_voltages("clock", 0)
 
 
 def test_a_new_poisson_rate_leaves_the_past_alone():

@@ -1,49 +1,77 @@
 """`fast` against the firmware itself."""
 
+import math
+import os
 from dataclasses import replace
 
 import numpy as np
-from hypothesis import Phase, example, given, settings
+import pytest
+from hypothesis import Phase, assume, example, given, settings
 from hypothesis import strategies as st
-from networks import menagerie, noise, random_network
+from networks import FEATURES, menagerie, noise, random_network
 from plans import convolutional, random_plan
 
 from spinnhmax.backends.fast import Fast
 from spinnhmax.lowering.lower import flat_plan
 from spinnhmax.network import Layer, Network, Neuron, Sparse
+from spinnhmax.network.cells import realise
+
+EXAMPLES = int(os.environ.get("SPINNHMAX_TWIN_EXAMPLES", 1))
 
 
-def assert_twins(backend, network, least=20):
+def assert_twins(backend, network, least=20, repeats=False):
     # The first two end while spikes are still under way, and on no round number of ticks.
-    inputs = [noise(network, 53, 1, rate=0.2), noise(network, 47, 2), noise(network, 70, 3)]
-    expected = list(Fast(jobs=1).run(network, inputs, network.names))
-    found = list(backend.run(network, inputs, network.names))
+    runs = (53, 0.2), (47, 0.08), (70, 0.08)
+    inputs = [
+        noise(network, ticks, seed, rate, repeats) for seed, (ticks, rate) in enumerate(runs, 1)
+    ]
+    on_host = backend.plan.host_layers(network)
+    traced = [layer.name for layer in network.neural if layer.name not in on_host]
+    expected = list(Fast(jobs=1).run(network, inputs, network.names, traced))
+    pairs = list(zip(expected, backend.run(network, inputs, network.names, traced), strict=True))
     for name in network.names:
-        assert sum(len(activity[name]) for activity in expected) >= least
-        differences = [a[name].differences(b[name]) for a, b in zip(expected, found, strict=True)]
-        assert differences == [0, 0, 0], name
+        assert sum(len(activity[name]) for activity in expected) >= least, name
+        assert [a[name].differences(b[name]) for a, b in pairs] == [0, 0, 0], name
+        for a, b in pairs:
+            np.testing.assert_array_equal(a[name].voltages, b[name].voltages, name)
 
 
-def test_voltages_match_to_the_last_bit(on_board):
-    network = menagerie(0, 36)
-    arguments = network, [noise(network, 80, 1, rate=0.15)], [], network.names[1:]
-    [activity] = on_board(plan=flat_plan(network)).run(*arguments)
-    for name, expected in next(Fast().run(*arguments)).items():
-        assert len(np.unique(expected.voltages)) > 10
-        np.testing.assert_array_equal(activity[name].voltages, expected.voltages, name)
+@pytest.mark.parametrize("tick_ms", [1, 0.1, 0.025, 0.25, 2, 10, 0.01][: 1 + EXAMPLES])
+def test_parameters_from_the_whole_of_their_ranges_give_the_same_voltages(on_board, tick_ms):
+    network = menagerie(0, tick_ms)
+    plan = replace(flat_plan(network), slowdown=math.ceil(2 / tick_ms))
+    assert_twins(on_board(plan=plan, cure=False), network)
 
 
-@settings(max_examples=3, phases=[Phase.explicit, Phase.generate])
-@given(st.integers(0, 10**6))
-@example(3)
-def test_random_networks_and_plans_give_the_same_spikes(on_board, seed):
-    network = random_network(seed)
-    assert_twins(on_board(plan=random_plan(network, seed), cure=False), network, least=1)
+@settings(max_examples=EXAMPLES, phases=[Phase.explicit, Phase.generate])
+@given(st.integers(0, 10**6), st.sets(st.sampled_from(FEATURES), max_size=7), st.booleans())
+@example(3, set(), False)
+@example(1, set(FEATURES) - {"tick", "pynn"}, True)
+@example(2, set(FEATURES) - {"large"}, True)
+def test_random_networks_and_plans_give_the_same_spikes(on_board, seed, features, repeats):
+    network = random_network(seed, features=features)
+    plan = random_plan(network, seed)
+    assume(plan.cores <= 64)
+    assert_twins(on_board(plan=plan, cure=False), network, least=1, repeats=repeats)
 
 
 def test_convolution_cores_take_even_and_oblong_kernels(on_board):
     network, plan = convolutional(0)
     assert_twins(on_board(plan=plan, cure=False), network)
+
+
+def test_a_scale_finer_than_all_synapses_at_once_is_the_board_s_too(on_board):
+    network, plan = convolutional(1)
+    network = network.with_layers(
+        *(
+            replace(layer, peak=0.5, neuron=replace(layer.neuron, bias=0.01))
+            for layer in network.neural
+        )
+    )
+    assert all(realise(network, layer.name).may_saturate for layer in network.neural)
+    listed = flat_plan(network).parts[-1]
+    parts = (*(part for part in plan.parts if part.layer != listed.layer), listed)
+    assert_twins(on_board(plan=replace(plan, parts=parts), cure=False), network, repeats=True)
 
 
 def test_a_source_may_reach_more_than_256_targets_from_the_host_s_layers(on_board):

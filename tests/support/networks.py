@@ -268,24 +268,41 @@ _ADDITIONS = {
 }
 
 
-def menagerie(seed, count):
-    """Many tiny layers side by side, with parameters from the whole of their ranges."""
+def menagerie(seed, tick_ms=1.0, size=100):
+    """Each kind of neuron side by side, with its parameters from the whole of their ranges."""
     rng = np.random.default_rng(seed)
-    network = Network((Layer("input", (1, 12, 1)),))
-    for number in range(count):
-        cell, rest, span = CELLS[number % 3], rng.uniform(-70, 5), 10 ** rng.uniform(-0.5, 1.3)
-        tau_m = rng.choice([1, 20, 1000, *10 ** rng.uniform(0, 3, 6)])
-        tau_syn = rng.choice([0.5, 1, 2, 1000, *0.5 * 2000 ** rng.random(8)])
+    network = Network((Layer("input", 12),), tick_ms=tick_ms)
+
+    def times(most=1000):
+        usual = rng.choice([0.0625, 0.5, 1, 2, 20, 936, 1000], size)
+        ticks = np.where(rng.random(size) < 0.2, usual, 0.05 * (20 * most) ** rng.random(size))
+        return np.maximum(ticks * tick_ms, 0.001)
+
+    kinds = [*CELLS, *(f"{cell} with cm" for cell in CELLS), "subtract"]
+    for kind in kinds + ["no_leak", "floor", "subtract without leak"] * (tick_ms <= 2):
+        rest, span = rng.uniform(-70, 5, size), 10 ** rng.uniform(0, 1, size)
+        exponential = "_exp" in kind
         neuron = Neuron(
-            tau_m,
-            0 if cell == "IF_curr_delta" else tau_syn,
-            int(rng.integers(0, 4)),
-            rest,
-            rest + span * rng.uniform(-0.5, 0.5),
-            (rest + 5 * span, rest - 2 * span) if cell == "IF_cond_exp" else None,
+            tau_m=np.inf if "leak" in kind or kind == "floor" else times(),
+            tau_syn=times() if exponential else 0,
+            tau_syn_inh=times() if exponential else None,
+            tau_refrac=0 if "subtract" in kind else rng.uniform(0, 4, size).round(1) * tick_ms,
+            v_rest=rest,
+            v_reset=rest + span * rng.uniform(-0.5, 0.5, size),
+            v_init=rest + span * rng.uniform(-0.5, 1.2, size),
+            e_rev=(rest + 5 * span, rest - 2 * span) if "cond" in kind else None,
+            bias=span * rng.normal(0, 0.01, size),
+            floor=kind == "floor",
+            subtract="subtract" in kind,
         )
-        gain = min(tau_m / tau_syn, 100) / 20 if neuron.e_rev else span / 5
-        name, weights = f"layer{number}", rng.normal(0.5, 1, (12, 6)) * gain
-        layer = Layer(name, (1, 6, 1), neuron, rest + span)
-        network = network.add(layer, Sparse.of("input", name, weights))
+        gain = span / 5
+        if neuron.e_rev:
+            gain = np.clip(neuron.tau_m / neuron.tau_syn, 0.5, 10) / 40
+        if "cm" in kind:
+            resistance = 10 ** rng.uniform(-0.5, 1, size)
+            neuron = replace(neuron, cm=np.maximum(neuron.tau_m / resistance, 0.001))
+            gain = gain / resistance * (1 if exponential else tick_ms)
+        weights = rng.normal(0.5, 1, (12, size)) * gain
+        layer = Layer(kind, size, neuron, rest + span, peak=np.inf)
+        network = network.add(layer, Sparse.of("input", kind, weights))
     return network

@@ -19,15 +19,14 @@ def grids(layer, tile, convolution=False, corner=(0, 0)):
 
 
 def random_plan(network, seed):
-    """Shuffled, padded and 2-D parts, some with synapse cores."""
-    rng = np.random.default_rng(seed)
-    parts = []
+    """Shuffled, padded and 2-D parts, some with synapse cores. Many layers get fewer parts each."""
+    rng, parts, crowded = np.random.default_rng(seed), [], len(network.layers) > 4
     for layer, whole in zip(network.layers, flat_plan(network).parts, strict=True):
-        if rng.random() < 0.4:
+        if rng.random() < 0.4 and not (crowded and layer.shape[2] > 2):
             parts += grids(layer, (int(rng.integers(6, 10)), int(rng.integers(7, 12))))
             continue
         shuffled = rng.permutation(np.append(np.arange(layer.size), [-1, -1]))
-        for piece in np.array_split(shuffled, 2):
+        for piece in np.array_split(shuffled, 1 if crowded else 2):
             share = min(whole.per_core[0], int(rng.integers(60, 200)))
             split = int(rng.integers(0, 3)) * (not (layer.neuron and layer.neuron.floor))
             parts.append(Part(layer.name, piece, (share,), synapse_cores=split))

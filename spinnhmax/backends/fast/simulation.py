@@ -10,7 +10,7 @@ from spinnhmax.backends.fast.program import Needs, compile_network
 from spinnhmax.backends.fast.traces import Chosen, Traces
 from spinnhmax.errors import InputError
 from spinnhmax.network import Activity, Network, Spikes, Stimulus
-from spinnhmax.network.cells import realise
+from spinnhmax.network.cells import Cell, realise
 from spinnhmax.network.firmware import LARGEST_STATE, ONE, fixed
 from spinnhmax.network.poisson import Source
 from spinnhmax.network.values import per_neuron
@@ -101,6 +101,8 @@ class Simulation:
         """Give a layer these voltages: one for all, or a flat array."""
         if np.shape(millivolts) not in ((), (size := self.network[name].size,)):
             raise InputError(f"layer {name} needs one voltage, or {size}")
+        if (neuron := self.network[name].neuron) and neuron.subtract:
+            raise InputError(f"layer {name} subtracts, so its voltages cannot be set during a run")
         if not self._needs.altered:
             self._load(self.network, self._needs._replace(altered=True))
         self._put_voltages(name, per_neuron(millivolts, "a voltage"))
@@ -139,15 +141,15 @@ class Simulation:
         self.network, self._needs, self._state = network, needs, self._compiled.start()
         if not (self.tick or needs.altered):
             return
-        for number, name in enumerate(network.names):
-            if network[name].neuron is None:
-                continue
-            old, new = realise(earlier, name), realise(network, name)
+        for number, layer in enumerate(network.neural, len(network.inputs)):
+            old, new = realise(earlier, layer.name), realise(network, layer.name)
             v, wait, exc, inh = (held[self._compiled.place(number, row)] for row in range(4))
-            self._row(name, layout.WAIT)[:] = wait
-            self._put_voltages(name, old.millivolts(v / ONE))
-            for row, current in (layout.EXC, exc), (layout.INH, inh):
-                self._put(name, row, current / ONE * new.gain / old.gain)
+            self._row(layer.name, layout.WAIT)[:] = wait
+            self._put_voltages(layer.name, old.millivolts(v / ONE))
+            for row, current in zip(
+                (layout.EXC, layout.INH), _carried(exc, inh, old, new), strict=True
+            ):
+                self._put(layer.name, row, current / ONE)
         self._refill_rings()
 
     def _refill_rings(self) -> None:
@@ -235,7 +237,19 @@ class Simulation:
         self._compiled.watch.check_rounding(self._counts, self._counted_ticks)
 
 
+def _carried(exc: np.ndarray, inh: np.ndarray, old: Cell, new: Cell) -> list[np.ndarray]:
+    """A cell's synaptic currents in another's units."""
+    ratio, moved = new.gain / old.gain, 0
+    if new.weights.route.neuron.subtract:  # the currents are the voltage, less its resting level
+        before, after = (cell.numbers.v_rest + cell.numbers.i_offset for cell in (old, new))
+        moved = (before * ratio - after) * (new.numbers.decay_exc / 2**32)
+    return [exc * ratio + np.maximum(moved, 0), inh * ratio + np.maximum(-moved, 0)]
+
+
 def _outline(network: Network) -> tuple:
     """What the layout of a run's state depends on."""
-    kinds = (layer.neuron.cell if layer.neuron else bool(layer.poisson) for layer in network.layers)
-    return network.tick_ms, network.names, [layer.size for layer in network.layers], list(kinds)
+    kinds = [
+        (layer.neuron.cell, layer.neuron.subtract) if layer.neuron else bool(layer.poisson)
+        for layer in network.layers
+    ]
+    return network.tick_ms, network.names, [layer.size for layer in network.layers], kinds
