@@ -84,10 +84,10 @@ class Weights:
 
     def steps(self, exponent: int) -> Iterator[np.ndarray]:
         """Each connection's weights in steps of a scale, not yet rounded."""
-        factors = [np.float64(unit * self.state_units / 2.0**exponent) for unit in self._units]
+        factors = [np.asarray(unit * self.state_units / 2.0**exponent) for unit in self._units]
         for link in self.links:
             factor = self._by_weight(link, factors[0])
-            if not np.array_equal(*factors):
+            if not np.array_equal(factors[0], factors[1]):
                 factor = np.where(link.weights > 0, factor, self._by_weight(link, factors[1]))
             yield link.weights * factor
 

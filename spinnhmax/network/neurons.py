@@ -103,7 +103,7 @@ class Neuron(_Parameters):
         span = f"must lie between {SHORTEST_TAU} and {LONGEST_TAU:,.0f} ms"
         if self.leaks:
             require(_is_tau(self.tau_m), self.tau_m, f"tau_m {span}, or be inf in a whole layer")
-        if self.e_rev is not None or np.any(self.tau_syn) or np.any(self.tau_syn_inh):
+        if self.e_rev is not None or any(map(np.any, self.synaptic_times)):
             for name, tau in zip(("tau_syn", "tau_syn_inh"), self.synaptic_times, strict=True):
                 rule = f"{name} {span}, or be 0 for all synapses of a layer without e_rev"
                 require(_is_tau(tau), tau, rule)

@@ -102,7 +102,7 @@ def _listed(source: Source, size: int, start: int, stop: int) -> tuple[np.ndarra
     total = 0
     for tick in range(start, stop):
         draw(source, tick, bits, counts)
-        total += np.int64(counts.sum())
+        total += int(counts.astype(np.int64).sum())
     ticks, neurons = np.empty(total, np.int32), np.empty(total, np.int32)
     total = 0
     for tick in range(start, stop):

@@ -19,7 +19,7 @@ class Spikes:
 
     `tick` and `neuron` are int32 arrays. `size` is the layer's number of neurons and `duration`
     the number of ticks simulated. If a run was asked for this layer's `voltages`, they are the mV
-    after each tick, shape (duration, size).
+    after each tick, shape (duration, size). On a tick that fires, that is always `v_reset`.
 
     >>> spikes = Spikes.of(tick=[3, 0, 3], neuron=[1, 2, 1], size=3, duration=4, repeats=True)
     >>> spikes.tick.tolist(), spikes.counts().tolist()

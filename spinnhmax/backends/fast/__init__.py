@@ -1,6 +1,6 @@
 """The default back end: the firmware's twin, in Numba.
 
-`program` lays a network out as the flat arrays of `layout`. On each tick, `kernel` has `delivery`
+`program` lays a network out as the flat arrays of `tables`. On each tick, `kernel` has `delivery`
 add up the weights that arrive and `update` move the neurons. `Simulation` holds one run, and
 `overflow` checks that the firmware's numbers held it.
 """
@@ -30,16 +30,21 @@ class _Batch(NamedTuple):
     roomier: Network | None  # if a recording overflowed
 
 
-def _run_batch(
-    inputs: Sequence[Stimulus], network: Network, record: Sequence[str], voltages: Sequence[str]
-) -> _Batch:
-    start, activities, roomier = time.perf_counter(), [], None
+class _Job(NamedTuple):
+    network: Network
+    record: Sequence[str]
+    voltages: Sequence[str]
+    stop_for_room: bool = False  # otherwise a recording that overflows gets room by itself
+
+
+def _run_batch(inputs: Sequence[Stimulus], job: _Job) -> _Batch:
+    start, activities = time.perf_counter(), []
     for stimulus in inputs:
-        simulation = Simulation(roomier or network, voltages).advance(stimulus)
-        if simulation.network is not network:
-            roomier = simulation.network
-        activities.append(simulation.activity([*record, *voltages]))
-    return _Batch(activities, time.perf_counter() - start, roomier)
+        simulation = Simulation(job.network, job.voltages).advance(stimulus)
+        if job.stop_for_room and simulation.network is not job.network:
+            return _Batch([], time.perf_counter() - start, simulation.network)
+        activities.append(simulation.activity([*job.record, *job.voltages]))
+    return _Batch(activities, time.perf_counter() - start, None)
 
 
 def _can_overflow(network: Network, inputs: Sequence[Stimulus]) -> bool:
@@ -76,37 +81,35 @@ class Fast(Backend):
     ) -> Iterator[Activity]:
         given = (layer for layer in network.inputs if not layer.poisson)
         silence = {layer.name: Spikes.of([], [], layer.size, 1) for layer in given}
-        _run_batch([silence or 1], network, record, voltages)  # compile
+        job = _Job(network, record, voltages)
+        _run_batch([silence or 1], job)  # compile
         # Inputs that are made on demand would be made twice, so the first stands for them all.
         if _can_overflow(network, inputs if isinstance(inputs, list | tuple) else inputs[:1]):
-            network, activities = self._make_room(network, inputs, record, voltages)
+            network, activities = self._make_room(inputs, job)
             if activities is not None:
                 yield from activities
                 return
-        for batch in in_batches(_run_batch, inputs, self.jobs, network, record, voltages):
+        for batch in in_batches(_run_batch, inputs, self.jobs, job._replace(network=network)):
             self.run_s += batch.seconds
             yield from batch.activities
 
     def _make_room(
-        self,
-        network: Network,
-        inputs: Sequence[Stimulus],
-        record: Sequence[str],
-        voltages: Sequence[str],
+        self, inputs: Sequence[Stimulus], job: _Job
     ) -> tuple[Network, list[Activity] | None]:
         """A network in which no input overflows, and its activity unless that is too much."""
+        job = job._replace(stop_for_room=True)
         while True:
             activities, held = [], 0
-            for batch in in_batches(_run_batch, inputs, self.jobs, network, record, voltages):
+            for batch in in_batches(_run_batch, inputs, self.jobs, job):
                 self.run_s += batch.seconds
                 if batch.roomier:
-                    network = batch.roomier
+                    job = job._replace(network=batch.roomier)
                     break
                 held += sum(_length(s) for activity in batch.activities for s in activity.values())
                 if held <= _MOST_HELD:
                     activities += batch.activities
             else:
-                return network, activities if held <= _MOST_HELD else None
+                return job.network, activities if held <= _MOST_HELD else None
 
 
 def with_room(network: Network, inputs: Sequence[Stimulus]) -> Network:
@@ -127,4 +130,4 @@ def with_room(network: Network, inputs: Sequence[Stimulus]) -> Network:
     )
     if safe and not _can_overflow(network, inputs):
         return network
-    return Fast()._make_room(network, inputs, (), ())[0]
+    return Fast()._make_room(inputs, _Job(network, record=(), voltages=()))[0]

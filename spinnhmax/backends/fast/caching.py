@@ -14,7 +14,7 @@ from numba import njit
 
 _HERE = Path(__file__).parent
 SOURCES = (
-    *(_HERE / f"{name}.py" for name in ("lanes", "neuron", "update", "delivery", "layout")),
+    *(_HERE / f"{name}.py" for name in ("lanes", "neuron", "update", "delivery", "tables")),
     *(_HERE.parents[1] / "network" / f"{name}.py" for name in ("firmware", "poisson")),
 )
 

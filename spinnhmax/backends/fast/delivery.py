@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from spinnhmax.backends.fast import layout
+from spinnhmax.backends.fast import tables
 from spinnhmax.backends.fast.lanes import (
     RUN_WIDTH,
     WIDTH,
@@ -14,7 +14,7 @@ from spinnhmax.backends.fast.lanes import (
     store,
     where,
 )
-from spinnhmax.backends.fast.layout import QUEUE, Program, State
+from spinnhmax.backends.fast.tables import QUEUE, Program, State
 from spinnhmax.network.fixed_point import LARGEST_SUM
 
 _EVERY_LANE = (1 << WIDTH) - 1
@@ -104,20 +104,20 @@ def deliver(
         sent, pre, form = tick - link["delay"], program.layers[link["pre"]], link["form"]
         if sent < 0:
             continue
-        if pre["kind"] == layout.POISSON:
+        if pre["kind"] == tables.POISSON:
             first = pre["ring"] + sent % pre["slots"] * pre["padded"]
             counts = state.counts[first : first + pre["padded"]]
-            if form == layout.PAIRED:
+            if form == tables.PAIRED:
                 _add_pairs(counts, program.weights[link["weights"] :], sums[link["places"] :])
                 continue
             fired = state.fired[: _list_spikes(counts, state.fired)]
         else:
             slot = sent * len(program.layers) + link["pre"]
             fired = spikes[starts[slot] : starts[slot + 1]]
-        index = program.index[link["first"] :]
-        if form == layout.WIDE:
+        index = program.firsts[link["first"] :]
+        if form == tables.WIDE:
             _add_runs(fired, index, program.runs, program.weights, sums, state.queue)
-        elif form == layout.NARROW:
+        elif form == tables.NARROW:
             _add_runs(fired, index, program.runs, program.narrow_weights, sums, state.queue)
         else:
             places, weights = program.places[link["places"] :], program.weights[link["weights"] :]

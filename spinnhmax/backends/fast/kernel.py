@@ -12,7 +12,7 @@ import numpy as np
 from spinnhmax.backends.fast.caching import compiled
 from spinnhmax.backends.fast.delivery import deliver
 from spinnhmax.backends.fast.lanes import WIDTH
-from spinnhmax.backends.fast.layout import (
+from spinnhmax.backends.fast.tables import (
     CONDUCTANCE,
     CURRENT,
     DELTA,

@@ -7,16 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spinnhmax.backends.fast import layout
+from spinnhmax.backends.fast import tables
 from spinnhmax.backends.fast.lanes import RUN_WIDTH, WIDTH
-from spinnhmax.backends.fast.layout import Program, State, aligned
 from spinnhmax.backends.fast.overflow import Watch, watched_sums
 from spinnhmax.backends.fast.runs import lay_out
+from spinnhmax.backends.fast.tables import Program, State, aligned
+from spinnhmax.errors import InputError
 from spinnhmax.network import Connection, Layer, Network, Sparse
 from spinnhmax.network.cells import Cell, realise
 from spinnhmax.network.firmware import ONE
 from spinnhmax.network.poisson import Source
 from spinnhmax.network.routes import CONDUCTANCE_RESISTANCE
+
+_MOST_SUMS = 2**31
 
 
 class Needs(NamedTuple):
@@ -63,7 +66,7 @@ class Compiled:
 
     def start(self) -> State:
         """The state before the first tick."""
-        neurons, sums = aligned(layout.ROWS * self.row, np.int32), aligned(self.sums, np.int16)
+        neurons, sums = aligned(tables.ROWS * self.row, np.int32), aligned(self.sums, np.int16)
         neurons[: len(self.initial)], sums[:] = self.initial, 0
         return State(
             neurons=neurons,
@@ -86,7 +89,7 @@ class _Compiler:
         self.network, self.needs = network, needs
         self.cells = {layer.name: realise(network, layer.name) for layer in network.neural}
         self.watched = watched_sums(network, needs.repeats)
-        self.layers = np.zeros(len(network.layers), layout.LAYER)
+        self.layers = np.zeros(len(network.layers), tables.LAYER)
         self.records = dict(zip(network.names, self.layers, strict=True))
         self.numbers = {name: number for number, name in enumerate(network.names)}
         self.links: list[tuple[int, ...]] = []
@@ -106,8 +109,8 @@ class _Compiler:
                 self._add_neurons(layer, self.cells[layer.name])
         program = Program(
             layers=self.layers,
-            links=np.array(self.links, layout.LINK),
-            index=self.index.joined(),
+            links=np.array(self.links, tables.LINK),
+            firsts=self.index.joined(),
             runs=self.runs.joined(),
             places=self.places.joined(),
             weights=self.weights.joined(),
@@ -121,28 +124,28 @@ class _Compiler:
             row=self.row,
             sums=self.sums + RUN_WIDTH,
             counts=self.counts,
-            queue=layout.QUEUE + self.most_runs + RUN_WIDTH,
+            queue=tables.QUEUE + self.most_runs + RUN_WIDTH,
             fired=self.most_fired,
             sources=self.sources,
             watch=Watch(self.network, self.watched),
         )
 
     def _initial(self) -> np.ndarray:
-        state = np.zeros((layout.INH + 1, self.row), np.int32)
+        state = np.zeros((tables.INH + 1, self.row), np.int32)
         for name, cell in self.cells.items():
             record, numbers = self.records[name], cell.numbers
             own = state[:, record["first"] :][:, : record["padded"]]
-            own[layout.VOLTAGE] = np.min(numbers.v_rest)  # or the spare lanes might fire
-            own[layout.VOLTAGE, : record["size"]] = numbers.v
-            own[layout.EXC, : record["size"]] = numbers.current_exc
-            own[layout.INH, : record["size"]] = numbers.current_inh
+            own[tables.VOLTAGE] = np.min(numbers.v_rest)  # or the spare lanes might fire
+            own[tables.VOLTAGE, : record["size"]] = numbers.v
+            own[tables.EXC, : record["size"]] = numbers.current_exc
+            own[tables.INH, : record["size"]] = numbers.current_inh
         return state.ravel()
 
     def _add_poisson(self, layer: Layer) -> None:
         source = self.sources[layer.name] = Source.of(layer, self.network.tick_ms)
         record = self.records[layer.name]
         delays = (k.longest_delay for k in self.network.connections if k.pre == layer.name)
-        record["kind"], record["most"], record["seed"] = layout.POISSON, source.most, source.seed
+        record["kind"], record["most"], record["seed"] = tables.POISSON, source.most, source.seed
         record["steps"] = self.poisson.add(source.steps), self.poisson.length
         record["window"] = self.poisson.add(source.window), self.poisson.length
         record["ring"], record["slots"] = self.counts, max(delays, default=0) + 1
@@ -152,7 +155,7 @@ class _Compiler:
     def _add_neurons(self, layer: Layer, cell: Cell) -> None:
         record, needs = self.records[layer.name], self.needs
         spreads = (link.longest_delay - link.shortest_delay for link in cell.connections)
-        record["kind"], record["shift"] = layout.CELLS[cell.type], cell.shift
+        record["kind"], record["shift"] = tables.CELLS[cell.type], cell.shift
         record["first"], record["ring"] = self.row, self.sums
         record["slots"] = max(spreads, default=0) + 1
         record["seen"] = layer.name in needs.seen
@@ -161,7 +164,12 @@ class _Compiler:
         record["plain"] = not unusual and _is_plain(cell)
         self.row += record["padded"]
         self.sums += 2 * record["padded"] * record["slots"]
-        for which, name in enumerate(layout.PARAMETERS):
+        if self.sums > _MOST_SUMS:
+            raise InputError(
+                f"layer {layer.name}: delays that differ by {record['slots'] - 1} ticks onto "
+                f"{layer.size:,} neurons need over {2 * _MOST_SUMS >> 30} GB; narrow their range"
+            )
+        for which, name in enumerate(tables.PARAMETERS):
             value = getattr(cell.numbers, name)
             lanes = np.full(WIDTH, value) if np.ndim(value) == 0 else np.asarray(value)
             lanes = np.pad(lanes, (0, -len(lanes) % WIDTH), "edge")
@@ -186,7 +194,7 @@ class _Compiler:
             yield (
                 pre,
                 link.shortest_delay,
-                layout.SCATTERED,
+                tables.SCATTERED,
                 first,
                 weights,
                 self.places.add(places),
@@ -199,7 +207,7 @@ class _Compiler:
             if link.pre in self.sources and _is_one_to_one(link):
                 chosen = np.maximum(sign * link.weights, 0) if sign else link.weights
                 weights = self.weights.add(np.pad(chosen, (0, RUN_WIDTH)))
-                yield pre, link.delay, layout.PAIRED, 0, weights, receptor
+                yield pre, link.shortest_delay, tables.PAIRED, 0, weights, receptor
                 continue
             runs = lay_out(self.network, link, sign)
             narrow = 0 <= runs.weights.min(initial=0) <= runs.weights.max(initial=0) < 256
@@ -207,7 +215,7 @@ class _Compiler:
             table = self.runs.add(runs.table + np.array([receptor, weights, 0]))
             first = self.index.add(np.append(0, runs.counts.cumsum()) + table)
             self.most_runs = max(self.most_runs, runs.counts.max())
-            yield pre, link.delay, layout.NARROW if narrow else layout.WIDE, first, 0, 0
+            yield pre, link.shortest_delay, tables.NARROW if narrow else tables.WIDE, first, 0, 0
 
 
 def _is_plain(cell: Cell) -> bool:
@@ -216,7 +224,7 @@ def _is_plain(cell: Cell) -> bool:
     resistance = CONDUCTANCE_RESISTANCE if cell.type == "IF_cond_exp" else 1
     return bool(
         cell.type != "IF_trunc_delta"
-        and not any(np.ndim(getattr(numbers, n)) for n in layout.PARAMETERS if n != "threshold")
+        and not any(np.ndim(getattr(numbers, n)) for n in tables.PARAMETERS if n != "threshold")
         and (numbers.resistance, numbers.i_offset) == (resistance * ONE, 0)
         and numbers.input_scale in (0, ONE)
         and np.all(numbers.threshold > np.maximum(numbers.v, numbers.v_rest))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spinnhmax.backends.fast import kernel, layout
+from spinnhmax.backends.fast import kernel, tables
 from spinnhmax.backends.fast.program import Needs, compile_network
 from spinnhmax.backends.fast.traces import Chosen, Traces
 from spinnhmax.errors import InputError
@@ -15,7 +15,7 @@ from spinnhmax.network.firmware import LARGEST_STATE, ONE, fixed
 from spinnhmax.network.poisson import Source
 from spinnhmax.network.values import per_neuron
 
-_NO_SPIKES = np.zeros(0, np.int32)
+_NO_SPIKES: np.ndarray = np.zeros(0, np.int32)
 _NO_PROBES = np.zeros(0, np.int64)
 
 
@@ -72,7 +72,7 @@ class Simulation:
         return self
 
     def activity(self, record: Sequence[str], since: int = 0) -> Activity:
-        """The spikes from tick `since` on, with the voltages of recorded neurons on those ticks."""
+        """The spikes from tick `since` on. Row 0 of any recorded voltages is that tick."""
         since = min(max(since, 0), self.tick)
         activity = {}
         for name in record:
@@ -95,7 +95,7 @@ class Simulation:
 
     def voltages(self, name: str) -> np.ndarray:
         """A layer's present voltages in mV, shape (size,)."""
-        return realise(self.network, name).millivolts(self._row(name, layout.VOLTAGE) / ONE)
+        return realise(self.network, name).millivolts(self._row(name, tables.VOLTAGE) / ONE)
 
     def set_voltages(self, name: str, millivolts: ArrayLike) -> None:
         """Give a layer these voltages: one for all, or a flat array."""
@@ -132,7 +132,7 @@ class Simulation:
 
     def _put_voltages(self, name: str, millivolts: float | np.ndarray) -> None:
         cell = realise(self.network, name)
-        self._put(name, layout.VOLTAGE, np.asarray(millivolts * cell.gain + cell.offset))
+        self._put(name, tables.VOLTAGE, np.asarray(millivolts * cell.gain + cell.offset))
 
     def _load(self, network: Network, needs: Needs) -> None:
         """Change the program, and carry the state over."""
@@ -144,10 +144,10 @@ class Simulation:
         for number, layer in enumerate(network.neural, len(network.inputs)):
             old, new = realise(earlier, layer.name), realise(network, layer.name)
             v, wait, exc, inh = (held[self._compiled.place(number, row)] for row in range(4))
-            self._row(layer.name, layout.WAIT)[:] = wait
+            self._row(layer.name, tables.WAIT)[:] = wait
             self._put_voltages(layer.name, old.millivolts(v / ONE))
             for row, current in zip(
-                (layout.EXC, layout.INH), _carried(exc, inh, old, new), strict=True
+                (tables.EXC, tables.INH), _carried(exc, inh, old, new), strict=True
             ):
                 self._put(layer.name, row, current / ONE)
         self._refill_rings()
@@ -227,7 +227,7 @@ class Simulation:
             return np.concatenate(ticks), np.concatenate(neurons)
         names = self.network.names
         number = names.index(name)
-        return kernel.gather(self._spikes, self._starts, len(names), number, since, self.tick)  # type: ignore[no-any-return]
+        return kernel.gather(self._spikes, self._starts, len(names), number, since, self.tick)
 
     def _check_rounding(self, since: int) -> None:
         for name in self._compiled.watch.counted:

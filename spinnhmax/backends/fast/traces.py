@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spinnhmax.backends.fast import layout
+from spinnhmax.backends.fast import tables
 from spinnhmax.backends.fast.program import Compiled
 from spinnhmax.errors import InputError
 from spinnhmax.network import Network
@@ -17,7 +17,7 @@ from spinnhmax.network.values import whole
 Chosen = Sequence[str] | Mapping[str, ArrayLike]
 """Whole layers by name, or the numbers of some neurons by their layer's name."""
 
-_ROWS = layout.VOLTAGE, layout.SEEN_EXC, layout.SEEN_INH
+_ROWS = tables.VOLTAGE, tables.SEEN_EXC, tables.SEEN_INH
 
 
 class _Piece(NamedTuple):

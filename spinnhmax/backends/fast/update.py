@@ -7,7 +7,7 @@ of this tick, which is left empty.
 import numpy as np
 from numba import njit
 
-from spinnhmax.backends.fast import layout
+from spinnhmax.backends.fast import tables
 from spinnhmax.backends.fast.lanes import (
     WIDTH,
     Lanes,
@@ -20,8 +20,8 @@ from spinnhmax.backends.fast.lanes import (
     times,
     where,
 )
-from spinnhmax.backends.fast.layout import CONDUCTANCE, CURRENT, DELTA, EXC, FLOORED, INH, WAIT
 from spinnhmax.backends.fast.neuron import membrane, pull
+from spinnhmax.backends.fast.tables import CONDUCTANCE, CURRENT, DELTA, EXC, FLOORED, INH, WAIT
 from spinnhmax.network.firmware import CONDUCTANCE_BITS, ONE
 from spinnhmax.network.routes import CONDUCTANCE_RESISTANCE
 
@@ -75,15 +75,15 @@ def update_plain(
         layer["shift"],
         layer["parameter"],
     )
-    row = len(neurons) // layout.ROWS
-    leak, refractory = parameters[places[layout.LEAK]], parameters[places[layout.REFRACTORY]]
-    v_rest, v_reset = parameters[places[layout.V_REST]], parameters[places[layout.V_RESET]]
-    e_exc, e_inh = parameters[places[layout.E_EXC]], parameters[places[layout.E_INH]]
-    decay_exc = parameters[places[layout.DECAY_EXC]]
-    decay_inh = parameters[places[layout.DECAY_INH]]
-    intake_exc = parameters[places[layout.INTAKE_EXC]]
-    intake_inh = parameters[places[layout.INTAKE_INH]]
-    thresholds, varies = places[layout.THRESHOLD], layer["varies"][layout.THRESHOLD]
+    row = len(neurons) // tables.ROWS
+    leak, refractory = parameters[places[tables.LEAK]], parameters[places[tables.REFRACTORY]]
+    v_rest, v_reset = parameters[places[tables.V_REST]], parameters[places[tables.V_RESET]]
+    e_exc, e_inh = parameters[places[tables.E_EXC]], parameters[places[tables.E_INH]]
+    decay_exc = parameters[places[tables.DECAY_EXC]]
+    decay_inh = parameters[places[tables.DECAY_INH]]
+    intake_exc = parameters[places[tables.INTAKE_EXC]]
+    intake_inh = parameters[places[tables.INTAKE_INH]]
+    thresholds, varies = places[tables.THRESHOLD], layer["varies"][tables.THRESHOLD]
     most_exc, most_inh = load(highs, WIDTH), load(highs, 2 * WIDTH)
     for lane in range(0, layer["size"], WIDTH):
         at = first + lane
@@ -147,51 +147,51 @@ def update_any(
 ) -> int:
     """Any cell, with any parameter for each neuron."""
     kind, size, padded, shift = layer["kind"], layer["size"], layer["padded"], layer["shift"]
-    first, row, seen = layer["first"], len(neurons) // layout.ROWS, layer["seen"]
-    scales_input = _differs(parameters, layer, layout.INPUT_SCALE, ONE)
-    resists = _differs(parameters, layer, layout.RESISTANCE, ONE)
+    first, row, seen = layer["first"], len(neurons) // tables.ROWS, layer["seen"]
+    scales_input = _differs(parameters, layer, tables.INPUT_SCALE, ONE)
+    resists = _differs(parameters, layer, tables.RESISTANCE, ONE)
     rests = layer["rests"]
     most_sum, most_exc, most_inh = load(highs, 0), load(highs, WIDTH), load(highs, 2 * WIDTH)
     for lane in range(0, size, WIDTH):
         at = first + lane
-        v, v_reset = load(neurons, at), _own(parameters, layer, layout.V_RESET, lane)
+        v, v_reset = load(neurons, at), _own(parameters, layer, tables.V_RESET, lane)
         exc, inh = _take(sums, lane), _take(sums, padded + lane)
         most_sum = larger(most_sum, larger(exc, inh))
         exc, inh = exc << shift, inh << shift
         if kind in (CURRENT, CONDUCTANCE):
-            intake = _own(parameters, layer, layout.INTAKE_EXC, lane)
-            decay = _own(parameters, layer, layout.DECAY_EXC, lane)
+            intake = _own(parameters, layer, tables.INTAKE_EXC, lane)
+            decay = _own(parameters, layer, tables.DECAY_EXC, lane)
             exc = _synapse(exc, neurons, EXC * row + at, intake, decay)
-            intake = _own(parameters, layer, layout.INTAKE_INH, lane)
-            decay = _own(parameters, layer, layout.DECAY_INH, lane)
+            intake = _own(parameters, layer, tables.INTAKE_INH, lane)
+            decay = _own(parameters, layer, tables.DECAY_INH, lane)
             inh = _synapse(inh, neurons, INH * row + at, intake, decay)
         most_exc, most_inh = larger(most_exc, exc), larger(most_inh, inh)
         if kind == CONDUCTANCE:
             exc, inh = exc >> CONDUCTANCE_BITS, inh >> CONDUCTANCE_BITS
         if seen:
-            store(neurons, layout.SEEN_EXC * row + at, exc)
-            store(neurons, layout.SEEN_INH * row + at, inh)
+            store(neurons, tables.SEEN_EXC * row + at, exc)
+            store(neurons, tables.SEEN_INH * row + at, inh)
 
         if kind == CONDUCTANCE:
-            e_exc = _own(parameters, layer, layout.E_EXC, lane)
-            drive = pull(v, exc, inh, e_exc, _own(parameters, layer, layout.E_INH, lane))
+            e_exc = _own(parameters, layer, tables.E_EXC, lane)
+            drive = pull(v, exc, inh, e_exc, _own(parameters, layer, tables.E_INH, lane))
         elif kind != CURRENT and scales_input:
-            scale = _own(parameters, layer, layout.INPUT_SCALE, lane)
+            scale = _own(parameters, layer, tables.INPUT_SCALE, lane)
             drive = times(exc, scale) - times(inh, scale)
         else:
             drive = exc - inh
-        drive = drive + _own(parameters, layer, layout.I_OFFSET, lane)
+        drive = drive + _own(parameters, layer, tables.I_OFFSET, lane)
         if resists:
-            drive = times(drive, _own(parameters, layer, layout.RESISTANCE, lane))
+            drive = times(drive, _own(parameters, layer, tables.RESISTANCE, lane))
         if kind == FLOORED:
             moved = where(at_least(v + drive, v_reset), v + drive, v_reset)
         else:
-            v_rest = _own(parameters, layer, layout.V_REST, lane)
-            moved = membrane(v, drive, v_rest, _own(parameters, layer, layout.LEAK, lane))
+            v_rest = _own(parameters, layer, tables.V_REST, lane)
+            moved = membrane(v, drive, v_rest, _own(parameters, layer, tables.LEAK, lane))
 
-        threshold = _own(parameters, layer, layout.THRESHOLD, lane)
+        threshold = _own(parameters, layer, tables.THRESHOLD, lane)
         if rests:
-            refractory = _own(parameters, layer, layout.REFRACTORY, lane)
+            refractory = _own(parameters, layer, tables.REFRACTORY, lane)
             moved = _rest(neurons, WAIT * row + at, v, moved, threshold, refractory)
         fired = at_least(moved, threshold)
         store(neurons, at, where(fired, v_reset, moved))

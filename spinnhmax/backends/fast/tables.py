@@ -59,7 +59,7 @@ LINK = np.dtype(
         ("pre", np.int64),
         ("delay", np.int64),  # the shortest
         ("form", np.int64),
-        ("first", np.int64),  # where its sources start in Program.index
+        ("first", np.int64),  # where its sources start in Program.firsts
         ("weights", np.int64),  # where SCATTERED and PAIRED weights start in Program.weights
         ("places", np.int64),  # where it starts in Program.places; PAIRED: in a slot of sums
     ]
@@ -74,7 +74,7 @@ class Program(NamedTuple):
 
     layers: np.ndarray  # LAYER
     links: np.ndarray  # LINK
-    index: np.ndarray  # uint32: source i of a link has the runs or places from [i] to [i + 1]
+    firsts: np.ndarray  # uint32: source i of a link has the runs or places from [i] to [i + 1]
     runs: np.ndarray  # uint32 (runs, 3): place in a slot of sums, first weight, length
     places: np.ndarray  # uint32: places in a ring of sums, counted from the present slot
     weights: np.ndarray  # int16
