@@ -1,3 +1,4 @@
+import math
 import tempfile
 from dataclasses import replace
 
@@ -6,7 +7,7 @@ from networks import noise, random_network
 from spalloc_server import COOKIE, PASSWORD, USER, spalloc_server
 
 from spinnhmax.backends.fast import Fast
-from spinnhmax.backends.spinnaker import SpiNNaker
+from spinnhmax.backends.spinnaker import SpiNNaker, connection
 from spinnhmax.emulator import EmulatedBoard
 from spinnhmax.errors import BackendError
 from spinnhmax.lowering.lower import flat_plan
@@ -41,19 +42,32 @@ def server(board, tmp_path, monkeypatch):
         yield state
 
 
-def run(server):
+def run(server, **options):
     three_boards = replace(load_board("spalloc"), monitors=False)
-    backend = SpiNNaker(three_boards, spalloc=server["url"], plan=flat_plan(NETWORK))
+    backend = SpiNNaker(three_boards, spalloc=server["url"], plan=flat_plan(NETWORK), **options)
     return backend.run(NETWORK, INPUTS, ["layer2"])
 
 
 def test_boards_are_borrowed_and_given_back_and_no_file_holds_a_secret(server, tmp_path):
-    for found, expected in zip(run(server), Fast().run(NETWORK, INPUTS, ["layer2"]), strict=True):
-        assert len(expected["layer2"]) and not expected["layer2"].differences(found["layer2"])
+    for got, expected in zip(run(server), Fast().run(NETWORK, INPUTS, ["layer2"]), strict=True):
+        assert len(expected["layer2"]) and not expected["layer2"].differences(got["layer2"])
         written = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
         assert server["url"].encode() in written and not server["freed"]
         assert PASSWORD.encode() not in written and COOKIE.encode() not in written
     assert server["job"]["num-boards"] == 3 and server["freed"]
+    assert server["connections"] < 10
+
+
+def test_a_wait_in_the_queue_is_told_and_giving_up_frees_the_job(server, monkeypatch):
+    def give_up_once_queued(text):
+        if "QUEUED" in server["told"]:
+            raise TimeoutError(text)
+
+    monkeypatch.setattr(connection, "_QUIET_S", 0.5)
+    server["queued_s"] = math.inf
+    with pytest.raises(TimeoutError, match="Waiting for the spalloc server"):
+        next(run(server, notify=give_up_once_queued))
+    assert server["freed"]
 
 
 def test_a_wrong_password_is_explained_and_not_shown(server, monkeypatch):

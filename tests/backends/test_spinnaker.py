@@ -15,13 +15,13 @@ from spinnhmax.backends.spinnaker import SpiNNaker, connection, faults
 from spinnhmax.backends.spinnaker.cures import Cures
 from spinnhmax.backends.spinnaker.faults import Fault
 from spinnhmax.backends.spinnaker.trial import trial
-from spinnhmax.emulator import EmulatedBoard
+from spinnhmax.emulator import EmulatedBoard, Faults
 from spinnhmax.errors import BackendError, FitError, InputError
 from spinnhmax.lowering.lower import flat_plan
 from spinnhmax.lowering.runtime.internals.provenance import Counters
 from spinnhmax.mapping.boards import load_board
-from spinnhmax.mapping.plan import Plan
-from spinnhmax.network import Convolution, Layer, Network, Neuron, Spikes
+from spinnhmax.mapping.plan import Part, Plan
+from spinnhmax.network import Convolution, Layer, Network, Neuron, Sparse, Spikes
 
 SMALL = random_network(0)
 
@@ -70,20 +70,24 @@ def test_an_overload_is_cured_and_told(on_board):
     network, plan, inputs = overloaded()
     told = []
     backend = on_board(plan=plan, notify=told.append)
-    found = list(backend.run(network, inputs, ["s1"]))
+    got = list(backend.run(network, inputs, ["s1"]))
     expected = Fast().run(network, inputs, ["s1"])
-    assert [a["s1"].differences(b["s1"]) for a, b in zip(found, expected, strict=True)] == [0, 0]
+    assert [a["s1"].differences(b["s1"]) for a, b in zip(got, expected, strict=True)] == [0, 0]
     assert "lost spikes" in told[0] and "buffers" in told[0] and "slower" in " ".join(told)
     assert backend.plan_.slowdown > 2 and {fault.layer for fault in backend.faults} == {"s1"}
+
+    cures, cured = list(told), backend.plan_.slowdown
+    list(backend.run(network, inputs[1:], ["s1"]))  # as the next batch of recordings would
+    assert (told, backend.plan_.slowdown) == (cures, cured)
 
 
 def test_a_recording_busier_than_the_sample_gets_a_new_plan(on_board, monkeypatch):
     monkeypatch.setattr(spinnaker, "_SAMPLE", 1)
     network, _, inputs = overloaded()
     backend = on_board(notify=len)
-    found = list(backend.run(network, inputs, ["s1"]))
+    got = list(backend.run(network, inputs, ["s1"]))
     [expected] = Fast().run(network, inputs[1:], ["s1"])
-    assert found[1]["s1"].differences(expected["s1"]) == 0 and "a plan made" in backend.cures[0]
+    assert got[1]["s1"].differences(expected["s1"]) == 0 and "a plan made" in backend.cures[0]
 
 
 def test_a_convolution_core_s_overload_is_seen_though_no_counter_shows_it():
@@ -150,6 +154,29 @@ def test_a_silent_board_is_given_up(monkeypatch):
                 pytest.skip(f"{address} is not free here")
         with pytest.raises(BackendError, match=f"no SpiNNaker board answers at {address}"):
             run(SpiNNaker(host=address, plan=flat_plan(SMALL)))
+
+
+def test_the_plan_is_for_the_cores_that_really_work(monkeypatch):
+    def one_a_core(network, board, *_, **__):
+        """As many parts as the board has room for."""
+        pieces = np.array_split(np.arange(70), board.cores - 1)
+        parts = (Part("s1", piece, (len(piece),)) for piece in pieces)
+        return Plan((flat_plan(network).parts[0], *parts))
+
+    monkeypatch.setattr(spinnaker, "plan_network", one_a_core)
+    network = Network([Layer("input", 8)])
+    network = network.add(Layer("s1", 70, Neuron(9)), Sparse.of("input", "s1", np.ones((8, 70))))
+    with EmulatedBoard(version=2, faults=Faults(dead_cores=40)) as board:
+        backend = SpiNNaker(host=board.host)
+        [got], [expected] = run(backend, network), run(Fast(), network)
+    assert backend.plan_.cores == 68 - 40
+    assert len(got["s1"]) and got["s1"].differences(expected["s1"]) == 0
+
+
+def test_a_board_with_old_software_is_not_called_silent():
+    stale = EmulatedBoard(version=2, faults=Faults(boot="stale"))
+    with stale as board, pytest.raises(BackendError, match=r"reset it.*booted with SC&MP"):
+        run(SpiNNaker(host=board.host, plan=flat_plan(SMALL)))
 
 
 def test_a_board_of_another_size_is_refused():

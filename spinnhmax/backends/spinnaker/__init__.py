@@ -97,7 +97,8 @@ class SpiNNaker(Backend):
         plan_for_board()
         with self.located(board) as (machine, _):
             while True:
-                with connection.connected(cures.settings(board, machine), board) as sandbox:
+                configuration = cures.settings(board, machine)
+                with connection.connected(configuration, board, notify=self.notify) as sandbox:
                     if (working := sandbox.call("working_board")).cores < board.cores:
                         board = working
                         plan_for_board()

@@ -1,7 +1,8 @@
 """The caller's side of a session: where the board is, and recordings played on it."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -22,7 +23,9 @@ if TYPE_CHECKING:
 
 _CONNECT_S = 60
 """The toolchain tries three times to boot a board, and a cold boot takes about 10 s."""
-_GRACE_S = 15
+_GRACE_S, _QUIET_S = 15, 20.0
+_SWITCH_S = 35
+"""After switching a board off, the toolchain lets it rest for 30 s."""
 _DEAD = ("down_chips", "down_cores", "down_links")
 _NO_POWER_CONTROL = {
     "bmp_names": "None",
@@ -57,24 +60,48 @@ def emulated(board: Board, **options: Any) -> Iterator[tuple[dict[str, str], "Em
 
 @contextmanager
 def connected(
-    configuration: toolchain.Settings, board: Board, session: type[Session] = Session
+    configuration: toolchain.Settings,
+    board: Board,
+    session: type[Session] = Session,
+    notify: Callable[[str], None] = warnings.warn,
 ) -> Iterator[Sandbox]:
-    """A sandbox that holds a session with the board, which is freed on the way out."""
+    """A sandbox that holds a session with the board, which is freed on the way out.
+
+    `notify` is told of a long wait for it.
+    """
     machine = configuration["Machine"]
     host = machine.get("machine_name")
-    has_switch = machine.get("bmp_names", "None") != "None" or (
-        machine.get("auto_detect_bmp", "False").lower() == "true"
-    )
-    # spalloc has a queue, and a board that is switched on from here takes its time.
-    timeout_s = _CONNECT_S if host and not has_switch else None
-    with Sandbox(toolchain.LIBRARY, _GRACE_S) as sandbox:
+    has_switch = machine.get("bmp_names", "None") != "None" or _is_on(machine, "auto_detect_bmp")
+    grace_s = _GRACE_S + _SWITCH_S * _is_on(machine, "turn_off_machine")
+    with Sandbox(toolchain.LIBRARY, grace_s) as sandbox:
         sandbox.create(session, configuration, board)
-        try:
-            sandbox.call("connect", timeout_s=timeout_s)
-        except TimeoutError:
-            sandbox.grace_s = 0
-            raise BackendError(unreachable(str(host))) from None
+        sandbox.submit("connect")
+        if not host:
+            _wait(sandbox, "the spalloc server to lend boards; it may have a queue", notify)
+        elif has_switch:
+            _wait(sandbox, f"the board at {host} to be switched on and booted", notify)
+        else:
+            try:
+                sandbox.result(_CONNECT_S)
+            except TimeoutError:
+                sandbox.grace_s = 0
+                raise BackendError(unreachable(host)) from None
         yield sandbox
+
+
+def _is_on(machine: dict[str, str], option: str) -> bool:
+    return machine.get(option, "False").lower() in ("true", "t", "yes", "y", "on", "1")
+
+
+def _wait(sandbox: Sandbox, what: str, notify: Callable[[str], None]) -> None:
+    """Wait for the call under way, and say so each time that the wait has doubled."""
+    waited_s, more_s = 0.0, _QUIET_S
+    while True:
+        with suppress(TimeoutError):
+            sandbox.result(more_s)
+            return
+        more_s = waited_s = waited_s + more_s
+        notify(f"Waiting for {what} ({waited_s:.0f} s so far). Ctrl-C gives up.")
 
 
 def check_recorded(network: Network, record: Sequence[str], voltages: Sequence[str]) -> None:

@@ -41,9 +41,12 @@ class Session:
         self.address = self.host or configuration["Machine"]["spalloc_server"]
         self._crash = ""
         simulator.on_failure(self._examine)
+        simulator.read_routers_once()
 
     def connect(self) -> None:
         """Boot the board if need be, and check that it is of the kind that was planned for."""
+        if not self.host:
+            machine.reuse_connections()
         try:
             machine.connect()
         except machine.BoardError as error:
@@ -58,7 +61,7 @@ class Session:
     def _refusal(self, error: machine.BoardError) -> str:
         if not self.host:
             return (
-                f"the spalloc server {self.address} gave no boards; check the URL, and "
+                f"the spalloc server {self.address} gave no boards; check the URL, your quota, and "
                 f"SPALLOC_USER and SPALLOC_PASSWORD or OIDC_BEARER_TOKEN in the environment. "
                 f"{error}"
             )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from http.cookiejar import DefaultCookiePolicy
 
 from .names import assign
 from .simulator import current
@@ -33,6 +34,15 @@ def connect() -> None:
     if job := View.get_spalloc_job():
         # The toolchain would store the session's cookie in its files, for its Java tools.
         assign(type(job), "get_session_credentials_for_db", lambda _job: {})
+
+
+def reuse_connections() -> None:
+    """The client of spalloc opens a TLS connection for each read and write, at two round trips."""
+    from spinnman.spalloc import session
+
+    pool = session.requests.Session()
+    pool.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))  # the client passes its own
+    assign(session, "requests", pool)
 
 
 def size() -> tuple[int, int]:
@@ -68,6 +78,7 @@ def release() -> None:
     with suppress(Exception):  # the board may be gone
         if writer.has_transceiver():
             writer.get_transceiver().stop_application(writer.get_app_id())
+            writer.get_transceiver().close()  # only this heeds turn_off_machine
     simulator._close_allocation_controller()
 
 

@@ -18,6 +18,7 @@ PRIVATE = {
         "_execute_dsg_region_reloader",
         "_execute_pair_compressor",
         "_execute_pre_compression",
+        "_execute_router_provenance_gatherer",
         "_execute_runtime_update",
         "_get_known_machine",
         "_get_transceiver",

@@ -83,19 +83,6 @@ def has_loaded() -> bool:
         return False
 
 
-def after_each_run(callback: Callable[[], None]) -> None:
-    """Call back when any simulator of this process has run, and has read the board's counters."""
-    from spynnaker.pyNN.spinnaker import SpiNNaker
-
-    run = SpiNNaker._run
-
-    def run_and_tell(simulator: Any, *arguments: Any, **options: Any) -> None:
-        run(simulator, *arguments, **options)
-        callback()
-
-    assign(SpiNNaker, "_run", run_and_tell)
-
-
 def on_failure(callback: Callable[[], None]) -> None:
     """Call back when a run fails, before the toolchain stops the cores that could say why.
 
@@ -121,6 +108,18 @@ def restart_with(restore: Callable[[], None]) -> None:
 
     assign(simulator, "_execute_dsg_region_reloader", lambda: None)
     assign(simulator, "_execute_runtime_update", restore_and_start)
+
+
+def read_routers_once() -> None:
+    """After a run the toolchain reads every router twice; only the first counts are the run's."""
+    simulator = current()
+    read = simulator._execute_router_provenance_gatherer
+
+    def read_after_run(prefix: str, phase: Any) -> None:
+        if prefix == "Run":
+            read(prefix, phase)
+
+    assign(simulator, "_execute_router_provenance_gatherer", read_after_run)
 
 
 def quicken_databases() -> None:
