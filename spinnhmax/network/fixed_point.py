@@ -33,8 +33,6 @@ TOLERANCE = 0.003
 """The net error of weights of like size that counts as harm. A finer scale aims at a quarter."""
 HARMLESS = 0.1
 """The share of the way to the threshold that harmful errors may come to."""
-_GROSS_ERROR, _GROSS_HARM = 0.05, 0.5
-"""The same two, beyond which a layer is refused before any run."""
 _FINE_SPAN, _LEAST_SPAN = 512, 16
 """Units of state from reset to threshold: what a scale aims for, and what it must give."""
 
@@ -150,24 +148,14 @@ class Weights:
         while self.largest_sum(map(np.rint, self.steps(exponent))) > LARGEST_SUM:
             exponent += 1
         exponent = int(min(exponent, coarsest))
-        return (
-            exponent if peak or self._holds(exponent, TOLERANCE) else self._finer(exponent, finest)
-        )
+        if peak or self._holds(exponent, TOLERANCE):
+            return exponent
+        finer = range(exponent - 1, finest, -1)
+        return next((fine for fine in finer if self._holds(fine, TOLERANCE / 4)), finest)
 
     def _holds(self, exponent: int, tolerance: float) -> bool:
         fine = self.span(exponent) >= _FINE_SPAN or not self.route.scalable
         return fine and self.harm(exponent, tolerance) <= HARMLESS
-
-    def _finer(self, coarse: int, finest: int) -> int:
-        for exponent in range(coarse - 1, finest - 1, -1):
-            if self._holds(exponent, TOLERANCE / 4):
-                return exponent
-        if self.harm(finest, _GROSS_ERROR) > _GROSS_HARM:
-            raise InputError(
-                "its weights differ too much in size for 16 bits, and the weak ones would be "
-                "lost; drop the strongest, or move them to a layer of their own"
-            )
-        return finest
 
 
 def _room_for(total: float, finest: int) -> int:

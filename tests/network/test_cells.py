@@ -165,6 +165,12 @@ def test_synapses_that_carry_no_spike_change_nothing(neuron, strong, count):
     np.testing.assert_allclose(fired.voltages[~resets], expected[~resets], 0.01, 0.01)
 
 
+def test_badly_rounded_synapses_do_no_harm_while_they_are_silent():
+    network = weak_beside(5000, 1)
+    assert realise(network, "out").doubtful
+    assert len(run(network, Spikes.of([0], [1000], 1001, 3))) == 4
+
+
 def test_a_sum_that_overflows_gets_room_and_the_right_voltage():
     network = fed(Neuron(20), np.full((1000, 1), 0.5), np.inf, peak=2)
     spikes = Spikes.of([3] * 700, np.arange(700), 1000, 5)
@@ -195,7 +201,7 @@ def test_weak_weights_are_not_given_up_for_a_burst():
 @pytest.mark.parametrize(
     ("network", "message"),
     [
-        (weak_beside(5000, 1), "differ too much"),
+        (weak_beside(5000, 1), "cannot hold both"),
         (fed(Neuron(10), [[1e9]]), "too close to its reset"),
         (fed(Neuron(10), [[1, 1]], [1e-6, 1e6]), "too close to its reset"),
         (fed(Neuron(10, cm=1), [[8000]], 1e5), "current outgrew"),
