@@ -4,12 +4,13 @@ import configparser
 import os
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from spinnhmax.errors import InputError
 from spinnhmax.files import locate, read_text
 from spinnhmax.mapping.board_options import PASSED_ON, SWITCHES, machine_section
+from spinnhmax.mapping.dead_parts import KEYS, cut_off, dead_parts, entries_of
 
 Chip = tuple[int, int]
 
@@ -17,14 +18,18 @@ SDRAM_BYTES = 121_000_000
 """Of a chip's 123.5 MB. sPyNNaker fills what it is given, and forgets the heap's own headers."""
 ROUTING_ENTRIES = 1023
 
-_FEWEST_CORES = 5
+_FEWEST_CORES, _MOST_CORES = 5, 18
 _SHORT_CHIPS = {(1, 1), (1, 3), (3, 1), (3, 3), (3, 5), (5, 2), (5, 4), (5, 6)}
 """The chips of a 48-chip board on which sPyNNaker's virtual board has 17 cores, not 18."""
 
 
 @dataclass(frozen=True)
 class Board:
-    """One board, or several joined. `options` go to sPyNNaker's [Machine] section as they are."""
+    """One board, or several joined. `options` go to sPyNNaker's [Machine] section as they are.
+
+    `max_cores` and `sdram_bytes` are the most that is used of each chip, the first with the core
+    that runs the system.
+    """
 
     name: str
     version: int
@@ -37,6 +42,8 @@ class Board:
     host: str | None = None
     spalloc: str | None = None
     options: dict[str, str] = field(default_factory=dict, hash=False)
+    max_cores: int = _MOST_CORES
+    sdram_bytes: int = SDRAM_BYTES
 
     @property
     def ethernet_chips(self) -> list[Chip]:
@@ -50,16 +57,25 @@ class Board:
             for dx, dy in ((0, 0), (4, 8), (8, 4))
         ]
 
+    def _places(self, ethernet_chip: Chip) -> dict[Chip, Chip]:
+        """The chips of one board, each with its place counted from that board's Ethernet chip."""
+        if self.version < 4:
+            return {(x, y): (x, y) for x in range(2) for y in range(2)}
+        left, bottom = ethernet_chip
+        return {
+            ((left + x) % self.width, (bottom + y) % self.height): (x, y)
+            for x in range(8)
+            for y in range(max(0, x - 4), min(8, x + 4))
+        }
+
     @cached_property
     def _all_cores(self) -> dict[Chip, int]:
         """Cores on each chip of a faultless board, with the one that runs the system."""
-        if self.version < 4:
-            return {(x, y): 18 for x in range(2) for y in range(2)}
+        short = _SHORT_CHIPS if self.version >= 4 else set()
         return {
-            ((left + x) % self.width, (bottom + y) % self.height): 18 - ((x, y) in _SHORT_CHIPS)
-            for left, bottom in self.ethernet_chips
-            for x in range(8)
-            for y in range(max(0, x - 4), min(8, x + 4))
+            chip: min(self.max_cores, _MOST_CORES - (place in short))
+            for ethernet_chip in self.ethernet_chips
+            for chip, place in self._places(ethernet_chip).items()
         }
 
     @cached_property
@@ -96,6 +112,15 @@ def load_board(board: "str | os.PathLike[str] | Board") -> Board:
 
 
 def check_spalloc_url(url: str) -> str:
+    """The URL, if credentials may be sent to it. A board's file may name any, until it is used."""
+    if not _plain_url(url).startswith("https://"):
+        raise InputError(
+            f"{url} would be sent the spalloc password or token unencrypted; use https://"
+        )
+    return url
+
+
+def _plain_url(url: str) -> str:
     """Refuse a URL that would put credentials into files and logs."""
     if "@" in url:
         raise InputError(
@@ -126,60 +151,47 @@ def _parse(name: str, options: dict[str, str]) -> Board:
     states = [
         configparser.ConfigParser.BOOLEAN_STATES[options.get(s, "no").lower()] for s in SWITCHES
     ]
-    whole = Board(name, int(version), width=int(size[0]), height=int(size[1]))
-    chips = _dead(options, "down_chips", whole, None)
-    if (0, 0) in chips:
-        raise ValueError("down_chips holds 0,0, through which the host reaches the board")
-    cores = _dead(options, "down_cores", whole, range(1, 18))
-    for chip, dead in Counter(core[:2] for core in cores).items():
-        if whole._all_cores[chip] - dead < _FEWEST_CORES and chip not in chips:
+    faultless = Board(
+        name=name,
+        version=int(version),
+        width=int(size[0]),
+        height=int(size[1]),
+        monitors=any(states),
+        host=options.get("machine_name"),
+        spalloc=spalloc and _plain_url(spalloc),
+        options={key: options[key] for key in PASSED_ON if key in options},
+        max_cores=_limit(options, "max_machine_core", least=_FEWEST_CORES, most=_MOST_CORES),
+        sdram_bytes=_limit(options, "max_sdram_allowed_per_chip", least=1, most=SDRAM_BYTES),
+    )
+    return _damaged(faultless, {key: entries_of(options, key) for key in KEYS})
+
+
+def _limit(options: dict[str, str], key: str, least: int, most: int) -> int:
+    """As in sPyNNaker, a limit above what a chip has is no limit."""
+    value = options.get(key, str(most))
+    if not value.isdecimal() or int(value) < least:
+        raise ValueError(f"{key} is {value}; give a whole number from {least} up, or None")
+    return min(int(value), most)
+
+
+def _damaged(board: Board, entries: dict[str, list[str]]) -> Board:
+    """Without its dead parts. Chips that they cut off count as dead, for sPyNNaker too."""
+    chips, cores, links = (dead_parts(key, entries[key], board._all_cores) for key in KEYS)
+    for x, y in board.ethernet_chips:
+        if (x, y) in chips:
+            raise ValueError(
+                f"down_chips holds {x},{y}, through which the host reaches its board; "
+                "take it out, or describe only the boards that work"
+            )
+        unreachable = cut_off(board.version, board._places((x, y)), chips, links)
+        entries["down_chips"] += [f"{chip[0]},{chip[1]}" for chip in sorted(unreachable)]
+        chips |= unreachable
+    listed = Counter((x, y) for x, y, core in cores if core < board.max_cores)
+    for chip, dead in listed.items():
+        if board._all_cores[chip] - dead < _FEWEST_CORES and chip not in chips:
             raise ValueError(
                 f"down_cores leaves chip {chip[0]},{chip[1]} fewer than the {_FEWEST_CORES} cores "
                 f"that sPyNNaker needs; put it in down_chips"
             )
-    return Board(
-        name=name,
-        version=whole.version,
-        width=whole.width,
-        height=whole.height,
-        monitors=any(states),
-        down_chips=chips,
-        down_cores=cores,
-        down_links=_dead(options, "down_links", whole, range(6)),
-        host=options.get("machine_name"),
-        spalloc=spalloc and check_spalloc_url(spalloc),
-        options={
-            key: options[key].replace(" ", "") if key.startswith("down") else options[key]
-            for key in PASSED_ON
-            if key in options
-        },
-    )
-
-
-def _dead(options: dict[str, str], key: str, board: Board, numbers: range | None) -> frozenset:
-    """Dead chips as (x, y), or dead cores or links as (x, y, number)."""
-    form = {
-        "down_chips": (r"()()", "x,y"),
-        "down_cores": (r",(-?\d+)(?:-(\d+))?", "x,y,core or x,y,first-last, with cores 1 to 17"),
-        "down_links": (r",(\d+)()", "x,y,link, with links 0 to 5"),
-    }[key]
-    dead: set[tuple[int, ...]] = set()
-    for entry in options[key].replace(" ", "").split(":") if key in options else ():
-        malformed = ValueError(f"{key} holds {entry!r}; write {form[1]}, and ':' between entries")
-        if not (match := re.fullmatch(rf"(\d+),(\d+){form[0]}(,\d+(?:\.\d+){{3}})?", entry)):
-            raise malformed
-        if match[5]:
-            continue  # on the board with that address, which sPyNNaker finds once it is connected
-        chip = int(match[1]), int(match[2])
-        if chip not in board._all_cores:
-            raise ValueError(f"{key} holds {entry}, but this board has no chip {chip[0]},{chip[1]}")
-        if numbers is None:
-            dead.add(chip)
-            continue
-        first, last = int(match[3]), int(match[4] or match[3])
-        if key == "down_cores" and first <= 0:  # a physical core; the tenth usually runs the system
-            first = last = min(1 - first, 17)
-        if first not in numbers or last not in numbers or last < first:
-            raise malformed
-        dead.update((*chip, number) for number in range(first, last + 1))
-    return frozenset(dead)
+    options = board.options | {key: ":".join(entries[key]) for key in KEYS if entries[key]}
+    return replace(board, down_chips=chips, down_cores=cores, down_links=links, options=options)

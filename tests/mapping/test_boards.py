@@ -1,5 +1,6 @@
 import pytest
 
+from spinnhmax.backends.spinnaker import SpiNNaker
 from spinnhmax.errors import InputError
 from spinnhmax.files import shipped
 from spinnhmax.mapping.boards import load_board
@@ -66,6 +67,8 @@ def test_dead_parts_are_taken_off(read, text):
         ("3,3:4,4", "3,3\n4,4:5,5", "no option 4,4"),
         ("down_links", "[Mapping]\ndown_links", r"under \[Mapping\]"),
         ("3,3", "0,0", "holds 0,0"),
+        ("3,3:4,4", "4,8\nwidth = 12\nheight = 12", "holds 4,8"),
+        ("version = 5", "version = 5\nmax_machine_core = 4", "from 5 up"),
         ("5-7", "2-15", "put it in down_chips"),
         ("5-7", "5-99", "cores 1 to 17"),
         ("machine_name = spinn-4", "spalloc_server = https://me:secret@host/", "SPALLOC_USER"),
@@ -85,3 +88,44 @@ def test_options_of_no_concern_are_ignored(read):
 def test_other_names_are_refused():
     with pytest.raises(InputError, match="spin2, spin3"):
         load_board("spin9")
+
+
+@pytest.mark.parametrize(
+    ("lines", "chips", "cores", "passed_on"),
+    [
+        ("version=5\ndown_chips=6,6:6,7:7,6", 44, 808 - 4 * 17, "6,6:6,7:7,6:7,7"),
+        ("version=2\ndown_links=1,1,2:1,1,3:1,1,4:1,1,5", 3, 51, "1,1"),
+        ("version=2\ndown_links=1,1,3:1,1,4:1,1,5", 4, 68, None),
+        (
+            "version=5\nwidth=12\nheight=12\ndown_chips=10,2:10,3:11,2",
+            140,
+            3 * 808 - 4 * 17,
+            "10,2:10,3:11,2:11,3",
+        ),
+        (
+            "version=5\nmachine_name=10.0.0.1\ndown_chips=2,2,10.0.0.1:4,4,10.0.0.11",
+            47,
+            808 - 17,
+            "2,2:4,4,10.0.0.11",
+        ),
+        ("version=5\nmax_machine_core=10\ndown_cores=1,0,9-17", 48, 48 * 9 - 1, None),
+        ("version=5\nmax_machine_core=20", 48, 808, None),
+    ],
+)
+def test_only_usable_chips_and_cores_are_counted(read, lines, chips, cores, passed_on):
+    board = read(f"[Machine]\n{lines}")
+    assert (len(board.chips), board.cores) == (chips, cores)
+    assert board.options.get("down_chips") == passed_on
+
+
+@pytest.mark.parametrize(("limit", "used"), [(1_000_000, 1_000_000), (2**27, 121_000_000)])
+def test_a_limit_on_memory_is_kept(read, limit, used):
+    assert read(f"{DAMAGED}max_sdram_allowed_per_chip = {limit}").sdram_bytes == used
+
+
+def test_a_server_without_encryption_can_be_planned_for_but_gets_no_password(read):
+    board = read("[Machine]\nspalloc_server = http://127.0.0.1:1/")
+    assert board.cores == 808
+    for backend in SpiNNaker(board), SpiNNaker(board, spalloc=board.spalloc):
+        with pytest.raises(InputError, match="unencrypted; use https://"):
+            backend.address(board)
