@@ -9,6 +9,7 @@ from spinnhmax.cli.bare import AnyData, Record, Stored, Ticks, Voltages, check_o
 from spinnhmax.cli.options import Limit
 from spinnhmax.cli.output import Json, emit
 from spinnhmax.cli.reading import reads_datasets
+from spinnhmax.errors import InputError
 from spinnhmax.events.options import ReadOptions
 
 
@@ -18,9 +19,12 @@ def export(
     data: AnyData = None,
     *,
     output: Annotated[
-        Path,
+        Path | None,
         typer.Option("--output", "-o", metavar="FOLDER", help="A new or empty one, or a new .zip."),
-    ],
+    ] = None,
+    nir: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a NIR file, for other chips.")
+    ] = None,
     board: Annotated[
         str, typer.Option("--board", metavar="BOARD", help="The board to plan for.")
     ] = "spin5",
@@ -32,6 +36,15 @@ def export(
     reading: ReadOptions,
 ) -> None:
     """Write a folder that runs a model on recordings with only PyNN and NumPy, as on EBRAINS."""
+    if nir is not None and output is None and data is None:
+        from spinnhmax.nir import export_nir
+
+        export_nir(model, nir)
+        emit({"nir": str(nir)}, as_json, f"Wrote {nir}.")
+        return
+    if nir is not None or output is None:
+        raise InputError("Give either DATA and --output FOLDER, or --nir FILE with neither.")
+
     from spinnhmax.events import load_dataset
     from spinnhmax.export import folder
     from spinnhmax.mapping.boards import load_board

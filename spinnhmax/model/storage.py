@@ -23,8 +23,10 @@ from spinnhmax.model.baseline import Baseline, EventCounts
 from spinnhmax.model.confidence import Confidence
 from spinnhmax.model.encoder import Encoder
 from spinnhmax.model.familiarity import Familiarity
+from spinnhmax.model.frames import Frames
 from spinnhmax.model.frontend import Frontend, HostMax
 from spinnhmax.model.origin import Origin
+from spinnhmax.model.outputs import Outputs
 from spinnhmax.model.readout import Features, Readout, Tap
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.network import Network
@@ -44,10 +46,12 @@ _STORED: list[Any] = [
     EventCounts,
     Familiarity,
     Features,
+    Frames,
     Frontend,
     HostMax,
     HowRead,
     Origin,
+    Outputs,
     Readout,
     Recogniser,
     Tap,
