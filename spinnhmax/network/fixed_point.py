@@ -29,8 +29,6 @@ from spinnhmax.network.windows import Convolution
 LARGEST_SUM = (1 << 15) - 1
 LARGEST_SHIFT = 15
 
-TOLERANCE = 0.003
-"""The net error of weights of like size that counts as harm. A finer scale aims at a quarter."""
 HARMLESS = 0.1
 """The share of the way to the threshold that harmful errors may come to."""
 _FINE_SPAN, _LEAST_SPAN = 512, 16
@@ -61,7 +59,7 @@ class Weights:
         links = network.incoming(name) + self.route.own_connections()
         self.links = [self._scalable(network, link) for link in links]
         self._bursts = [_burst(network, link.pre) for link in links]
-        self._harms: dict[tuple[int, float], float] = {}
+        self._harms: dict[int, float] = {}
         self.highest_shift = LARGEST_SHIFT - math.ceil(math.log2(self.route.amplification()))
 
     def _scalable(self, network: Network, link: Connection) -> Connection:
@@ -94,23 +92,23 @@ class Weights:
         columns = zip(self.links, weights, self._bursts, strict=True)
         return float(np.max(sum(k.totals(w, self.layer.shape) * n for k, w, n in columns)))
 
-    def errors(self, exponent: int, tolerance: float = TOLERANCE) -> list[np.ndarray]:
+    def errors(self, exponent: int) -> list[np.ndarray]:
         """For each connection, the rounding errors that do not cancel, in steps."""
-        return [rounding.lost(steps, tolerance) for steps in self.steps(exponent)]
+        return [rounding.lost(steps) for steps in self.steps(exponent)]
 
     def reach(self, exponent: int) -> np.ndarray:
         """How far a step on every tick takes a voltage, over its span; shape (2, targets)."""
         return rounding.reach(self.route) * 2.0**exponent / self.state_units
 
-    def harm(self, exponent: int, tolerance: float = TOLERANCE) -> float:
+    def harm(self, exponent: int) -> float:
         """What rounding could do to a voltage, over its span, if the weak synapses kept firing."""
-        if (exponent, tolerance) in self._harms:
-            return self._harms[exponent, tolerance]
-        pairs = zip(self.links, self.errors(exponent, tolerance), strict=True)
+        if exponent in self._harms:
+            return self._harms[exponent]
+        pairs = zip(self.links, self.errors(exponent), strict=True)
         totals = sum(
             link.totals(np.abs(e) * np.sign(link.weights), self.layer.shape) for link, e in pairs
         )
-        harm = self._harms[exponent, tolerance] = float(np.max(totals * self.reach(exponent)))
+        harm = self._harms[exponent] = float(np.max(totals * self.reach(exponent)))
         return harm
 
     def power(self, exponent: int) -> int:
@@ -148,14 +146,14 @@ class Weights:
         while self.largest_sum(map(np.rint, self.steps(exponent))) > LARGEST_SUM:
             exponent += 1
         exponent = int(min(exponent, coarsest))
-        if peak or self._holds(exponent, TOLERANCE):
+        if peak or self._holds(exponent):
             return exponent
         finer = range(exponent - 1, finest, -1)
-        return next((fine for fine in finer if self._holds(fine, TOLERANCE / 4)), finest)
+        return next((fine for fine in finer if self._holds(fine)), finest)
 
-    def _holds(self, exponent: int, tolerance: float) -> bool:
+    def _holds(self, exponent: int) -> bool:
         fine = self.span(exponent) >= _FINE_SPAN or not self.route.scalable
-        return fine and self.harm(exponent, tolerance) <= HARMLESS
+        return fine and self.harm(exponent) <= HARMLESS
 
 
 def _room_for(total: float, finest: int) -> int:

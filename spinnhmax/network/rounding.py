@@ -4,29 +4,32 @@ Errors of either sign cancel, so most rounding is harmless. Harm comes from syna
 rounded the same way: those that are rounded to zero, and many equal ones of a few steps each.
 """
 
+from typing import Any
+
 import numpy as np
 
 from spinnhmax.network.routes import Route
 
+TOLERANCE = 0.003
+"""The net error of weights of like size that counts as harm."""
 LONGEST_MEMORY = 100
 """The most ticks over which a neuron is taken to add up an error."""
-_FINEST_OCTAVE = -1
-"""Weights below 2 ** this steps are all rounded to zero."""
+_ZEROED = np.float32(0.25)
+"""Steps. This octave and all below it are rounded to zero, and count as one."""
 
 
-def lost(steps: np.ndarray, tolerance: float) -> np.ndarray:
-    """Each weight's rounding error, where that of its octave comes to more than `tolerance`.
+def lost(steps: np.ndarray) -> Any:
+    """Each weight's rounding error, where that of its octave comes to more than `TOLERANCE`.
 
     `steps` are one connection's weights, in steps of the scale that they are rounded to.
     """
-    errors = np.zeros(steps.shape, np.float32)
-    small = (np.abs(steps) < 0.5 / tolerance) & (steps != 0)
-    sizes, negative = np.abs(steps[small]), steps[small] < 0
-    wrong = np.rint(sizes) - sizes
-    kinds = 2 * (np.maximum(np.frexp(sizes)[1], _FINEST_OCTAVE) - _FINEST_OCTAVE) + negative
-    biased = np.abs(np.bincount(kinds, wrong)) > tolerance * np.bincount(kinds, sizes)
-    errors[small] = wrong * biased[kinds] * np.where(negative, -1, 1)
-    return errors
+    steps = steps.astype(np.float32)
+    errors = np.rint(steps) - steps
+    # The top nine bits of a float32 are its sign and its octave.
+    kinds = np.copysign(np.maximum(np.abs(steps), _ZEROED), steps).view(np.uint32) >> 23
+    flat = kinds.ravel().astype(np.intp)
+    net_errors, totals = (np.bincount(flat, values.ravel()) for values in (errors, steps))
+    return errors * (np.abs(net_errors) > TOLERANCE * np.abs(totals))[flat].reshape(steps.shape)
 
 
 def reach(route: Route) -> np.ndarray:

@@ -17,6 +17,8 @@ from spinnhmax.network.values import per_neuron
 
 _NO_SPIKES: np.ndarray = np.zeros(0, np.int32)
 _NO_PROBES = np.zeros(0, np.int64)
+_CHECKED_EVERY = 500
+"""Ticks, so that a long run that overflows early is not simulated to its end first."""
 
 
 class Simulation:
@@ -57,17 +59,13 @@ class Simulation:
             for first, last in spikes.left[: len(self.network.inputs)].tolist()
         ):
             self._load(self.network, self._needs._replace(repeats=True))
-        while True:
-            watch = self._compiled.watch
-            before = self._state.neurons.copy() if watch.can_widen else self._state.neurons
-            trace = self._run(spikes._replace(left=spikes.left.copy()), stop)
-            if (network := watch.widened(self._state.highs)) is self.network:
-                break
-            self._state.neurons[:] = before
+        probes = self._traces.probes(self.network, self._compiled)
+        trace = np.empty((stop - start, len(probes)), np.int32)
+        while (network := self._attempt(spikes, probes, trace)) is not self.network:
             self._load(network, self._needs)
         self.tick = stop
         self._traces.keep(self.network, start, trace)
-        if watch.counted:
+        if self._compiled.watch.counted:
             self._check_rounding(start)
         return self
 
@@ -180,19 +178,25 @@ class Simulation:
                 count += last - first
         return kernel.Given(np.concatenate(ticks), np.concatenate(neurons), left)
 
-    def _run(self, given: kernel.Given, stop: int) -> np.ndarray:
-        """Simulate from the present tick, and return the trace."""
-        slots = stop * len(self.network.layers) + 1
-        if slots > len(self._starts):
-            self._starts = np.concatenate([self._starts, np.zeros(slots, np.int64)])
-        probes = self._traces.probes(self.network, self._compiled)
-        trace = np.empty((stop - self.tick, len(probes)), np.int32)
-        tick = self.tick
-        while (tick := self._call(given, probes, trace, tick, stop, replay=False)) < stop:
-            used = self._starts[tick * len(self.network.layers)]
-            larger = np.empty(2 * (len(self._spikes) + len(given.ticks)), np.int32)
-            larger[:used], self._spikes = self._spikes[:used], larger
-        return trace
+    def _attempt(self, given: kernel.Given, probes: np.ndarray, trace: np.ndarray) -> Network:
+        """Simulate as many ticks as `trace` has rows, or go back and return a roomier network."""
+        watch, layers = self._compiled.watch, len(self.network.layers)
+        tick, stop = self.tick, self.tick + len(trace)
+        if stop * layers >= len(self._starts):
+            self._starts = np.concatenate([self._starts, np.zeros(stop * layers, np.int64)])
+        before = self._state.neurons.copy() if watch.can_widen else self._state.neurons
+        given = given._replace(left=given.left.copy())
+        while tick < stop:
+            pause = min(tick + _CHECKED_EVERY, stop) if watch.can_widen else stop
+            tick = self._call(given, probes, trace[: pause - self.tick], tick, pause, replay=False)
+            if (network := watch.widened(self._state.highs)) is not self.network:
+                self._state.neurons[:] = before
+                return network
+            if tick < pause:
+                used = self._starts[tick * layers]
+                larger = np.empty(2 * (len(self._spikes) + len(given.ticks)), np.int32)
+                larger[:used], self._spikes = self._spikes[:used], larger
+        return self.network
 
     def _call(
         self,
