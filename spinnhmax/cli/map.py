@@ -80,6 +80,7 @@ def map_model(
                 pack=pack.value,
                 first=off_board,
                 wall_ms=subject.wall_ms,
+                voltages=subject.voltages,
                 sandbox=started,
             )
 

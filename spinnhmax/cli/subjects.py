@@ -1,6 +1,6 @@
 """What `map` is given, as networks with the spikes by which to judge them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -25,6 +25,7 @@ class Subject(NamedTuple):
     network: Network
     sample: Sequence[Activity] = ()
     wall_ms: float | None = None
+    voltages: Sequence[str] = ()  # the layers that record them
 
 
 @dataclass
@@ -98,7 +99,7 @@ class Request:
         note(f"Training {self.name} on {len(labels):,} recordings, to measure its spike rates.")
         return recordings, labels
 
-    def _measured(self, recogniser: Recogniser, recordings: Sequence[Recording]) -> Subject:
+    def _measured(self, recogniser: Recogniser, recordings: Iterable[Recording]) -> Subject:
         pieces = recogniser.pieces(recordings, self.limit)
         runs = track(recogniser.simulate(pieces), "Measuring spike rates", len(pieces))
         wall_ms = recogniser.frontend.encoder.tick_us / 1000

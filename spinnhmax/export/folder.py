@@ -13,6 +13,7 @@ import numpy as np
 from spinnhmax.backends.fast import with_room
 from spinnhmax.backends.spinnaker import plan_for, toolchain
 from spinnhmax.backends.spinnaker.connection import check_recorded, on_host
+from spinnhmax.backends.spinnaker.faults import check_counted
 from spinnhmax.errors import InputError
 from spinnhmax.events import Recording
 from spinnhmax.export import fingerprints
@@ -54,7 +55,7 @@ and refuse a run that lost spikes.
 def check_folder(folder: Path) -> None:
     """Refuse a folder that holds anything, and an archive that exists."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} is in use, and may hold results. Name a new or empty folder.")
+        raise InputError(f"{folder} is in use, and may hold results. Choose another name.")
 
 
 def export(
@@ -102,12 +103,13 @@ def export_network(
     network = with_room(network, inputs)
     plan = plan or plan_for(network, board, inputs, convolution_cores=False, voltages=voltages)
     plan.check_room(board)
+    check_counted(blueprint := lower(network, plan))
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}.") as scratch:
         (draft := Path(scratch, "folder")).mkdir()
         job["inputs"] = _write_inputs(network, plan, inputs, draft / "inputs.npz")
         (draft / "job.json").write_text(json.dumps(job), "utf-8")
-        lower(network, plan).save(draft / "blueprint.npz")
+        blueprint.save(draft / "blueprint.npz")
         _copy_code(draft)
         readme = _README.format(
             count=len(inputs),

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from spinnhmax.backends.spinnaker.faults import LATE, LOST, MISSING, Fault
+from spinnhmax.backends.spinnaker.faults import LATE, LOST, MISSING, Fault, check_counted
 from spinnhmax.backends.spinnaker.session import Session
 from spinnhmax.live import retina
 from spinnhmax.live.link import Keys, ring_filling
@@ -24,6 +24,7 @@ class LiveSession(Session):
         """Send the layers in `record` to `address`. A tick lasts `tick_us` on the wall clock."""
         from spinnhmax.lowering.runtime.internals.injector import TimedInjector
 
+        check_counted(blueprint)
         self.blueprint, sim, parts = blueprint, self.sim, blueprint.populations
         simulator.set_clock(blueprint.tick_ms, wall_ms=tick_us / 1000)
         if retina.relays(blueprint):

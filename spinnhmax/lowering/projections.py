@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -60,7 +61,8 @@ def _holders(layer: Layer, parts: Parts) -> tuple[np.ndarray, np.ndarray]:
 def add_list(earlier: list[SynapseList], new: SynapseList, post: Population) -> None:
     """Add to the lists between two parts, which stay few, as each costs a row fetch a spike."""
     if earlier:
-        columns = {n: np.hstack([getattr(earlier[-1], n), getattr(new, n)]) for n in _COLUMNS}
+        both = earlier[-1], new
+        columns: Any = {name: np.hstack([getattr(one, name) for one in both]) for name in _COLUMNS}
         joined = replace(new, **columns)
         if joined.row_lengths(post).max() <= LONGEST_ROW:
             earlier[-1] = joined
@@ -88,7 +90,7 @@ def kernels(
     """A convolution onto one part, in the odd square kernels that the firmware gets right."""
     weights = link.plain().weights
     corner, channel = _window(network[link.post], part)
-    used = weights[..., channel].any()
+    used = bool(weights[..., channel].any())
     for pre, source in sources.items():
         source_corner, source_channel = _window(network[link.pre], source)
         kernel = weights[:, :, source_channel, channel]

@@ -8,7 +8,7 @@ from os import PathLike
 
 import numpy as np
 
-from spinnhmax.backends.fast import Fast
+from spinnhmax.backends.fast import Fast, with_room
 from spinnhmax.backends.spinnaker.toolchain import Core, Placement
 from spinnhmax.backends.spinnaker.virtual import Refusal, place
 from spinnhmax.mapping.boards import Board, Chip, load_board
@@ -134,13 +134,18 @@ def check_fit(
     pack: Packing = "real-time",
     first: str | None = None,
     wall_ms: float | None = None,
+    voltages: Sequence[str] = (),
     sandbox: Sandbox | None = None,
 ) -> Fit:
     """Plan a network as `assess` does, and have sPyNNaker place and route it.
 
     A `sandbox` that was started earlier has already imported the toolchain.
     """
-    estimate = assess(network, board, sample, pack=pack, first=first, wall_ms=wall_ms)
+    if sample:  # the scale of the weights that a run on those inputs would have
+        network = with_room(network, [verification.stimulus_of(network, one) for one in sample])
+    estimate = assess(
+        network, board, sample, pack=pack, first=first, wall_ms=wall_ms, voltages=voltages
+    )
     fit = Fit(network, board, sample, estimate, refusal=estimate.plan.shortage(board))
     if fit.refusal:
         return fit
@@ -159,12 +164,13 @@ def judge(
     pack: Packing = "real-time",
     first: str | None = None,
     wall_ms: float | None = None,
+    voltages: Sequence[str] = (),
 ) -> Verdict:
     """Whether a network fits a board, boots there, and keeps time on some typical inputs.
 
     The inputs are those of `Backend.run`. With `verify`, the busiest of them are also run on the
     emulated board. `wall_ms` is what a tick may take on the wall clock, by default the network's
-    own tick. `pack` and `first` are those of `assess`.
+    own tick. `pack`, `first` and `voltages` are those of `assess`.
 
     >>> from spinnhmax.network import Layer, Neuron, Sparse
     >>> layers = Layer("input", 8), Layer("cells", 20_000, Neuron(tau_m=10))
@@ -173,5 +179,13 @@ def judge(
     "the network needs 80 cores, 12 more than spin2's 68"
     """
     sample = list(Fast().run(network, inputs, network.names)) if inputs else []
-    fit = check_fit(network, load_board(board), sample, pack=pack, first=first, wall_ms=wall_ms)
+    fit = check_fit(
+        network,
+        load_board(board),
+        sample,
+        pack=pack,
+        first=first,
+        wall_ms=wall_ms,
+        voltages=voltages,
+    )
     return fit.verdict(verify)

@@ -158,8 +158,8 @@ class Verdict:
         finishes = {name: layer.finish or 0 for name, layer in self.layers.items()}
         latest = max(finishes, key=lambda name: finishes[name])
         work = (
-            f"a tick may take {self.wall_ms:g} ms, and on the busiest of {self.sample:,} "
-            f"recordings {latest} is done after {finishes[latest]:.2f} ms (estimated)"
+            f"a tick may take {self.wall_ms:g} ms, and on the sample's busiest "
+            f"{latest} is done after {finishes[latest]:.2f} ms (estimated)"
         )
         if self.real_time:
             return f"yes; {work}"

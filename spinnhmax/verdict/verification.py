@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spinnhmax.backends.fast import Fast
 from spinnhmax.backends.spinnaker.faults import Fault
 from spinnhmax.backends.spinnaker.trial import Trial, trial
 from spinnhmax.mapping.boards import Board
@@ -47,10 +48,8 @@ class Verification:
         if not self.recordings:
             return "every core boots"
         peak = max(layer.load for layer in self.layers.values()) / clock_ms
-        return (
-            f"every core boots, and the {self.recordings} busiest recordings lose no spike; "
-            f"the peak load is {peak:.0%}"
-        )
+        tried = f"{self.recordings} busiest recordings" if self.recordings > 1 else "busiest run"
+        return f"every core boots, and no spike of the {tried} is lost; the peak load is {peak:.0%}"
 
 
 def verify(
@@ -62,9 +61,10 @@ def verify(
     silence = {layer.name: Spikes.of([], [], layer.size, _SILENT_TICKS) for layer in network.layers}
     voltages = [part.layer for part in plan.parts if part.voltages]
     outcome = trial(network, plan, board, inputs or [stimulus_of(network, silence)], voltages)
+    twin = Fast().run(network, inputs, network.names)
     differences = sum(
         spikes.differences(expected[name])
-        for expected, activity in zip(chosen, outcome.activities, strict=False)
+        for expected, activity in zip(twin, outcome.activities, strict=False)
         for name, spikes in activity.items()
     )
     return Verification(
@@ -99,10 +99,8 @@ def _by_layer(outcome: Trial) -> dict[str, Measured]:
     for core, measured in outcome.statistics.items():
         if measured.free_dtcm is not None:
             so_far = layers.get(core.layer, Measured(dtcm=0, load=0.0))
-            # A core also pauses on its last tick, at leisure.
-            busiest_tick = float(measured.cycles[:-1].max(initial=0))
             layers[core.layer] = Measured(
                 dtcm=max(so_far.dtcm, costs.DTCM_BYTES - measured.free_dtcm),
-                load=max(so_far.load, busiest_tick / costs.TICK_CYCLES),
+                load=max(so_far.load, measured.peak_cycles / costs.TICK_CYCLES),
             )
     return layers

@@ -20,7 +20,9 @@ from spinnhmax.errors import BackendError, FitError, InputError
 from spinnhmax.lowering.lower import flat_plan
 from spinnhmax.lowering.runtime.internals.provenance import Counters
 from spinnhmax.mapping.boards import load_board
+from spinnhmax.mapping.cost.estimate import estimate
 from spinnhmax.mapping.plan import Part, Plan
+from spinnhmax.mapping.planner import plan_network
 from spinnhmax.network import Convolution, Layer, Network, Neuron, Sparse, Spikes
 
 SMALL = random_network(0)
@@ -142,6 +144,14 @@ def test_each_fault_gets_its_cure_and_saturation_has_none():
     assert (cures.board(board).cores, cures.plan(plan).slowdown) == (63, 2)
 
 
+def test_no_buffer_grows_beyond_a_core_s_memory():
+    network, board = filtered(52, 3, 52), load_board("spin2")
+    cures, plan = Cures(network), plan_network(network, board)
+    while cures.add([Fault("s1", faults.LOST, 1)], plan, board):
+        plan = cures.plan(plan)
+    assert estimate(network, plan).boots
+
+
 def test_a_silent_board_is_given_up(monkeypatch):
     monkeypatch.setattr(connection, "_CONNECT_S", 2)
     address = "127.0.0.201"
@@ -192,7 +202,7 @@ def test_a_board_of_another_size_is_refused():
         ({"host": "localhost:17893"}, "no port"),
         ({"spalloc": "https://localhost/"}, "48-chip"),
         ({"board": "spin5", "spalloc": "https://me:secret@localhost/"}, "SPALLOC_PASSWORD"),
-        ({"board": "spalloc", "emulate": True}, "several boards"),
+        ({"board": replace(load_board("spalloc"), width=24), "emulate": True}, "more boards"),
     ],
 )
 def test_a_target_that_cannot_be_is_refused(settings, message):

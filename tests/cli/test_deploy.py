@@ -64,9 +64,9 @@ def test_the_losses_of_a_failed_run_come_from_the_counters(files, capsys, monkey
     monkeypatch.setattr(spinnaker, "plan_network", hurried)
     result, notes = command(capsys, "deploy", *files, "--emulate", "--no-cure", "--json", status=1)
     assert (result["n"], result["complete"], result["real_time"]) == (0, False, False)
-    assert result["lost_spikes"] > 0 and result["late_ticks"] > 0 and "discarded" in notes
+    assert result["late_spikes"] > 0 and result["late_ticks"] > 0 and "discarded" in notes
     counted = sum(fault["count"] for fault in result["discarded"])
-    assert result["lost_spikes"] + result["late_ticks"] == counted
+    assert result["lost_spikes"] + result["late_spikes"] + result["late_ticks"] == counted
 
 
 def test_a_board_that_gives_no_counters_gives_no_labels(files, capsys, monkeypatch):

@@ -16,6 +16,7 @@ from trained import command, save_dataset, small_hmax
 from spinnhmax.backends.fast import Fast
 from spinnhmax.backends.spinnaker import plan_for
 from spinnhmax.emulator import EmulatedBoard
+from spinnhmax.errors import InputError
 from spinnhmax.events import load_dataset
 from spinnhmax.export.folder import export, export_network
 from spinnhmax.export.results import Results
@@ -174,5 +175,7 @@ def test_it_uses_no_core_whose_overload_the_counters_would_miss(tmp_path):
     recordings = list(objects(1)[0])
     deployed = plan_for(model.network, board, model.inputs(recordings), pack="size")
     assert any(part.convolution for part in deployed.parts)
+    with pytest.raises(InputError, match="no counter shows"):
+        export(model, recordings, tmp_path / "job", board, deployed)
     exported = export(model, recordings, tmp_path / "job", board)
     assert not any(part.convolution for part in exported.parts)

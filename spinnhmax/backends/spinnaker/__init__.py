@@ -59,7 +59,9 @@ class SpiNNaker(Backend):
     cures: list[str] = field(default_factory=list, init=False)
     faults: list[Fault] = field(default_factory=list, init=False)
     latest_faults: list[Fault] = field(default_factory=list, init=False)
-    _cured: Cures | None = field(default=None, init=False, repr=False)
+    plan_: Plan = field(init=False, repr=False, compare=False)
+    _network: Network | None = field(default=None, init=False, repr=False, compare=False)
+    _cures: Cures = field(init=False, repr=False, compare=False)
 
     def run(
         self,
@@ -69,15 +71,16 @@ class SpiNNaker(Backend):
         voltages: Sequence[str] = (),
     ) -> Generator[Activity, None, None]:
         """As `Backend.run`. The board is freed when the iterator ends or is closed."""
-        if self._cured is None or self._cured.network is not network:
-            self._cured = Cures(network)
-        cures, done = self._cured, 0
+        if network is not self._network:
+            self._network, self._cures = network, Cures(network)
+        cures, done = self._cures, 0
         board = cures.board(load_board(self.board))
         self.address(board)
         connection.check_recorded(network, record, voltages)
         if not inputs:
             return
-        network, sampled = with_room(network, inputs), _spread(len(inputs))
+        network = cures.network = with_room(cures.network, inputs)
+        sampled = _spread(len(inputs))
 
         def plan_for_board() -> None:
             self.plan_ = cures.plan(self.plan) if self.plan else cures.new_plan(planned())
@@ -127,10 +130,9 @@ class SpiNNaker(Backend):
     def figures(self) -> dict[str, Any]:
         """The plan, the clock and the counters of the runs so far, as `deploy --json` gives them.
 
-        `lost_spikes` and `late_ticks` are those of the latest run, whether it was kept or not.
+        The losses are those of the latest run, whether it was kept or not.
         """
-        assert self._cured is not None, "nothing has run yet"
-        tick_ms = self._cured.network.tick_ms
+        tick_ms = self._cures.network.tick_ms
         clock_ms, wall_ms = round(self.plan_.slowdown * tick_ms, 6), self.wall_ms or tick_ms
         return losses(self.latest_faults) | {
             "cores": self.plan_.cores,

@@ -26,6 +26,7 @@ _CONNECT_S = 60
 _GRACE_S, _QUIET_S = 15, 20.0
 _SWITCH_S = 35
 """After switching a board off, the toolchain lets it rest for 30 s."""
+_MOST_EMULATED = 3
 _DEAD = ("down_chips", "down_cores", "down_links")
 _NO_POWER_CONTROL = {
     "bmp_names": "None",
@@ -37,8 +38,8 @@ _NO_POWER_CONTROL = {
 
 
 def check_emulable(board: Board) -> None:
-    if len(board.ethernet_chips) > 1:
-        raise InputError(f"{board.name} is several boards, and the emulator is one; use spin5")
+    if len(board.ethernet_chips) > _MOST_EMULATED:
+        raise InputError(f"{board.name} is more boards than the emulator's {_MOST_EMULATED}")
 
 
 @contextmanager
@@ -51,6 +52,8 @@ def emulated(board: Board, **options: Any) -> Iterator[tuple[dict[str, str], "Em
 
     check_emulable(board)
     dead: dict[str, Any] = {name: sorted(getattr(board, name)) for name in _DEAD}
+    if (boards := len(board.ethernet_chips)) > 1:
+        options |= {"boards": boards, "wrap": board.width == 12}
     try:
         with EmulatedBoard(version=board.version, **dead, **options) as emulator:
             yield _NO_POWER_CONTROL | emulator.settings["Machine"], emulator

@@ -36,7 +36,10 @@ def way_out(faults: list[Fault]) -> str | None:
 
 @dataclass
 class Cures:
-    """What a network's faults have called for so far. It holds for each later plan and load."""
+    """What a network's faults have called for so far. It holds for each later plan and load.
+
+    `network` has the room for sums of weights that all inputs so far have needed.
+    """
 
     network: Network
     slowdown: float = 0
@@ -55,7 +58,7 @@ class Cures:
             for part in sorted(plan.parts, key=lambda part: part.spike_buffer)
             if part.layer in flooded and part.spike_buffer < _LARGEST_BUFFER
         }
-        if grown:
+        if grown and (self._boots(_buffered(plan, grown)) or not self._boots(plan)):
             self.buffers |= grown
             sizes = ", ".join(f"{size} spikes in {name}" for name, size in grown.items())
             steps.append(f"buffers of {sizes}")
@@ -75,18 +78,17 @@ class Cures:
         """The plan with the clock and the buffers that have been called for."""
         if not (self.slowdown or self.buffers):
             return plan
-        parts = tuple(
-            replace(part, spike_buffer=max(part.spike_buffer, self.buffers.get(part.layer, 0)))
-            for part in plan.parts
-        )
-        return replace(plan, parts=parts, slowdown=max(plan.slowdown, self.slowdown))
+        return replace(_buffered(plan, self.buffers), slowdown=max(plan.slowdown, self.slowdown))
 
     def new_plan(self, plan: Plan) -> Plan:
         """As `plan`, for one with other tiles, which keeps its own buffers if it could not boot."""
         cured = self.plan(plan)
-        if self.buffers and not estimate(self.network, cured).boots:
-            return replace(cured, parts=plan.parts)
-        return cured
+        return (
+            replace(cured, parts=plan.parts) if self.buffers and not self._boots(cured) else cured
+        )
+
+    def _boots(self, plan: Plan) -> bool:
+        return estimate(self.network, plan).boots
 
     def board(self, board: Board) -> Board:
         return replace(board, monitors=board.monitors or self.monitors)
@@ -95,3 +97,12 @@ class Cures:
         """The toolchain's configuration. `machine` says where the board is."""
         handover = {"transfer_overhead_clocks": str(self.handover_cycles)}
         return toolchain.settings(board, **machine) | {"Simulation": handover}
+
+
+def _buffered(plan: Plan, buffers: dict[str, int]) -> Plan:
+    """The plan with buffers of at least these sizes, by layer."""
+    parts = tuple(
+        replace(part, spike_buffer=max(part.spike_buffer, buffers.get(part.layer, 0)))
+        for part in plan.parts
+    )
+    return replace(plan, parts=parts)

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from spinnhmax.errors import InputError
+from spinnhmax.lowering.runtime.blueprint import Blueprint
 from spinnhmax.lowering.runtime.internals import provenance
 from spinnhmax.lowering.runtime.internals.provenance import Counters, Place, PlacedCore
 
@@ -13,6 +15,7 @@ HANDOVER, MISSING = "late handovers", "missing counters"
 
 CORE_COUNTERS = {
     "Times_the_input_buffer_lost_packets": LOST,
+    "saturation_count": LOST,  # of a delay core
     "Number_of_late_spikes": LATE,
     "Late spikes": LATE,
     "Max late spike": LATE,
@@ -85,14 +88,25 @@ def count_faults(counters: Counters, owners: Mapping[Place, str], reinjected: bo
 
 
 def losses(faults: Iterable[Fault]) -> dict[str, int]:
-    """`lost_spikes`, which never came or came after their tick, and `late_ticks`."""
+    """The spikes that never came, those that came after their tick, and the overrun ticks."""
     totals: Counter[str] = Counter()
     for fault in faults:
         totals[fault.kind] += fault.count
     return {
-        "lost_spikes": totals[LOST] + totals[LATE] + totals[DROPPED],
+        "lost_spikes": totals[LOST] + totals[DROPPED],
+        "late_spikes": totals[LATE],
         "late_ticks": totals[OVERRUN] + totals[HANDOVER],
     }
+
+
+def check_counted(blueprint: Blueprint) -> None:
+    """Refuse cores that can go wrong with no counter to show it, for a run with no other check."""
+    for part in blueprint.populations:
+        if part.convolution or part.synapse_cores > 1:
+            raise InputError(
+                f"the plan gives {part.layer} convolution cores or several synapse cores, whose "
+                f"overload no counter shows; plan with convolution_cores=False"
+            )
 
 
 def describe_crash(cores: Sequence[PlacedCore]) -> str:
