@@ -149,7 +149,7 @@ def test_no_buffer_grows_beyond_a_core_s_memory():
     cures, plan = Cures(network), plan_network(network, board)
     while cures.add([Fault("s1", faults.LOST, 1)], plan, board):
         plan = cures.plan(plan)
-    assert estimate(network, plan).boots
+    assert estimate(network, plan).boots and plan.parts[-1].spike_buffer < 4096
 
 
 def test_a_silent_board_is_given_up(monkeypatch):

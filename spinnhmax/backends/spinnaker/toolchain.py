@@ -11,7 +11,7 @@ from typing import Any
 from spinnhmax.errors import FitError
 from spinnhmax.lowering.runtime.internals import populations, provenance, simulator
 from spinnhmax.lowering.runtime.internals.provenance import RESERVED_TICKS, Place, Role
-from spinnhmax.mapping.boards import SDRAM_BYTES, Board, Chip
+from spinnhmax.mapping.boards import Board, Chip
 
 LIBRARY = "pyNN.spiNNaker"
 
@@ -73,7 +73,7 @@ def settings(board: Board, **machine: object) -> Settings:
         "enable_reinjection": board.monitors,
         "spalloc_retry": 0,
         "post_simulation_overrun_before_error": 600,  # the host may be an emulator, and lag
-        "max_sdram_allowed_per_chip": SDRAM_BYTES,
+        "max_sdram_allowed_per_chip": board.sdram_bytes,
     }
     return {
         "Machine": {key: str(value) for key, value in (board.options | chosen | machine).items()},
