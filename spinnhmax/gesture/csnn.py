@@ -105,4 +105,4 @@ class Csnn:
         links: list[Connection] = [Local(self.source.name, self.name, weights, first.stride)]
         if first.inhibition:
             links.append(Convolution(self.name, self.name, lateral, 1, 1, LATERAL_DELAY))
-        return Layer(self.name, thetas.shape, NEURON, THRESHOLD + thetas), links
+        return Layer(self.name, thetas.shape, NEURON, THRESHOLD + thetas, peak=math.inf), links

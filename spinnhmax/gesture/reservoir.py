@@ -67,7 +67,9 @@ def dense_reservoir(
     weights = rng.random(sources.shape)
     weights *= largest_sum(source) / weights.sum(1, keepdims=True)
     matrix = _synapses(sources, weights, source.size)
-    return Layer(name, (1, 1, size), NEURON, THRESHOLD), Sparse.of(source.name, name, matrix)
+    # Finer weights would not fit in bytes, and leave the number of spikes as it is.
+    layer = Layer(name, (1, 1, size), NEURON, THRESHOLD, peak=math.inf)
+    return layer, Sparse.of(source.name, name, matrix)
 
 
 def dense_recurrence(
