@@ -1,5 +1,6 @@
 """The floating-point reference: NEST, through PyNN."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -40,7 +41,7 @@ class Nest(Backend):
     """Builds the network once, and runs the recordings one after another on one thread.
 
     It runs the network as described, in double precision. With `rounded`, the weights are first
-    rounded as they are for the board.
+    rounded as they are for the board. A loop that is too short for NEST is logged as a warning.
 
     >>> from spinnhmax.network import Layer, Neuron
     >>> network = Network([Layer("clock", 1, Neuron(tau_m=float("inf"), bias=0.25))])
@@ -69,8 +70,14 @@ class Nest(Backend):
         layers = [network[name] for name in dict.fromkeys([*record, *voltages])]
         if self.rounded:
             network = with_room(network, inputs)
+        blueprint = lower(network, rounded=self.rounded)
+        if slowed := builder.slowed_loops(blueprint):
+            logging.getLogger(__name__).warning(
+                f"The loop through {', '.join(slowed)} takes longer on NEST than on the board, so "
+                f"their spikes will differ: NEST's decaying synapses need 2 ticks each."
+            )
         with Sandbox(_LIBRARY) as sandbox:
-            sandbox.create(_Session, lower(network, rounded=self.rounded), record, voltages)
+            sandbox.create(_Session, blueprint, record, voltages)
             for start in range(0, len(inputs), _BATCH):
                 batch = inputs[start : start + _BATCH]
                 durations = [network.duration(stimulus) for stimulus in batch]

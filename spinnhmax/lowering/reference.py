@@ -41,7 +41,7 @@ def reference(network: Network, name: str) -> Reference:
         "E_L": neuron.v_rest,
         "V_m": neuron.initial_voltage,
         "V_reset": neuron.v_reset,
-        "t_ref": tick * cell.numbers.refractory,
+        "t_ref": tick * np.ceil(np.round(neuron.tau_refrac / tick, 6)),
         "I_e": neuron.bias / steady_mv if neuron.cm is None else 1000 * neuron.bias,
     }
     threshold = threshold - _TIE * height

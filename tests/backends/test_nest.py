@@ -55,9 +55,11 @@ def test_order_does_not_matter_and_conductances_keep_their_rates():
 
 
 @pytest.mark.usefixtures("needs_nest")
-def test_every_feature_agrees_as_closely_as_the_plain_cells():
+def test_every_feature_agrees_as_closely_as_the_plain_cells(caplog):
     """A slip of one tick, or of 1% in a weight or a bias, would show in the voltages."""
-    for feature, measured in agreement(nest.Nest(rounded=True), recordings=2, ticks=80).items():
+    results = agreement(nest.Nest(rounded=True), recordings=2, ticks=80)
+    assert caplog.text.count("/first") == 1  # the one loop that is too short
+    for feature, measured in results.items():
         if feature in ("conductances", "loop of 1 tick, decaying currents"):
             assert abs(measured.count) < 0.06, feature
             continue

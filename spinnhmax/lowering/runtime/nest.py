@@ -87,27 +87,40 @@ def _population(sim: Any, part: Population, reference: Reference | None) -> Any:
     return population
 
 
+def slowed_loops(blueprint: Blueprint) -> list[str]:
+    """The layers onto which a delay is longer on NEST, because their loop is too short for a lag."""
+    lags = _lags(blueprint)
+    return sorted(
+        {post for pre, post, least in _needs(blueprint) if lags[post] < lags[pre] + least}
+    )
+
+
+def _needs(blueprint: Blueprint) -> set[tuple[str, str, int]]:
+    """Source and target layers, with the least that the target must trail the source by."""
+    parts, needs = blueprint.populations, set()
+    for link in blueprint.projections:
+        pre, post = parts[link.pre].layer, parts[link.post].layer
+        shortest = link.delay if isinstance(link, Kernel) else int(link.delays.min())
+        late = blueprint.references[post].model in _ANSWER_LATE
+        needs.add((pre, post, late + 1 - shortest))
+    return needs
+
+
 def _lags(blueprint: Blueprint) -> dict[str, int]:
     """The ticks by which each layer must trail for its delays to stay at one tick or more.
 
     Layers are pushed back until every delay has room. That never ends for a loop that is too short,
     and then only the delays from earlier layers count.
     """
-    parts, order = blueprint.populations, list(blueprint.layers).index
-    needs = set()  # (source layer, target layer, the least by which the target trails)
-    for link in blueprint.projections:
-        pre, post = parts[link.pre].layer, parts[link.post].layer
-        shortest = link.delay if isinstance(link, Kernel) else int(link.delays.min())
-        if pre != post:
-            late = blueprint.references[post].model in _ANSWER_LATE
-            needs.add((pre, post, late + 1 - shortest))
-    forward = {need for need in needs if order(need[0]) < order(need[1])}
-    for chosen in needs, forward:
+    order = list(blueprint.layers).index
+    between = [(pre, post, least) for pre, post, least in _needs(blueprint) if pre != post]
+    forward = [(pre, post, least) for pre, post, least in between if order(pre) < order(post)]
+    for needs in between, forward:
         lags = dict.fromkeys(blueprint.layers, 0)
         for _ in blueprint.layers:
-            for pre, post, least in chosen:
+            for pre, post, least in needs:
                 lags[post] = max(lags[post], lags[pre] + least)
-        if all(lags[post] >= lags[pre] + least for pre, post, least in chosen):
+        if all(lags[post] >= lags[pre] + least for pre, post, least in needs):
             break
     return lags
 
