@@ -4,10 +4,15 @@ The packer fills each core up to a budget, but a core finishes later than its lo
 amount that only the timeline shows. So the search first tries the deadline itself as the budget.
 If that plan is late, it lowers the budget; if the board lacks the cores, it raises it. The two
 bounds close in as in a bisection, on a logarithmic scale, and the best plan seen wins.
+
+One budget for all layers is not the best use of a full board: a layer that feeds a busy one must
+finish early, and the last may take its time. So where the result is a little late, each layer gets
+a budget of its own. A late layer's is lowered, and so are its sources' if it waits long for
+them; the other layers' are raised, which frees cores. That is repeated until a plan is on time.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,6 +34,11 @@ _CLOSE = 0.05
 """Budgets and finishes within this share of each other count as equal: the model's own error."""
 _LEAST_BUDGET = 1 / 4
 """As a share of the goal. Below it, most of a core's work is hearing packets, which stays."""
+_WITHIN_REACH = 1.5
+"""Budgets for each layer gain a fifth or so. They are not tried on a plan this many times late."""
+_BALANCINGS = 16
+_NUDGE = 0.06
+"""The share by which a layer's budget changes at a time: about one core in a layer of sixteen."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +47,11 @@ class Attempt:
 
     estimate: Estimate
     finish_ms: float
+
+    def figures(self, name: str) -> tuple[float, float]:
+        """A layer's load and finish in ms."""
+        layer = self.estimate.layers[name]
+        return layer.load or 0, layer.finish or 0
 
     @property
     def merit(self) -> tuple[float, ...]:
@@ -72,7 +87,15 @@ class Search:
         goal = self.clock.deadline(self.clock.wall_ms) / MARGIN
         if self.smallest.finish_ms <= goal or self.smallest.estimate.plan.cores > self.room:
             return self.smallest
-        tried = [self.smallest]
+        tried = [self.smallest, *self._bisected(goal)]
+        nearest = min(tried, key=lambda attempt: attempt.finish_ms)
+        deadline = self.clock.deadline(self.clock.wall_ms)
+        if deadline < nearest.finish_ms < _WITHIN_REACH * deadline:
+            tried += self._balanced(nearest, deadline)
+        return min(tried, key=lambda attempt: attempt.merit)
+
+    def _bisected(self, goal: float) -> Iterator[Attempt]:
+        """Attempts with one budget for all layers."""
         low, budget, high = goal * _LEAST_BUDGET, goal, self.smallest.finish_ms
         for _ in range(_ATTEMPTS):
             attempt = self._attempt(budget)
@@ -80,7 +103,7 @@ class Search:
             if attempt is None:
                 low = budget
             else:
-                tried.append(attempt)
+                yield attempt
                 if attempt.finish_ms > goal:
                     high = budget
                     aimed = budget * (goal / attempt.finish_ms - _CLOSE)
@@ -92,14 +115,51 @@ class Search:
                 break
             # Aim for the goal in proportion, but cover at most half of what is left.
             budget = max(aimed, math.sqrt(low * high))
-        return min(tried, key=lambda attempt: attempt.merit)
+
+    def _balanced(self, attempt: Attempt, deadline: float) -> Iterator[Attempt]:
+        """Attempts with a budget for each layer. Those on the way may be too large to keep."""
+        budgets = {name: attempt.figures(name)[0] for name in self.packer.tilers}
+        for _ in range(_BALANCINGS):
+            budgets = self._nudged(budgets, attempt, deadline)
+            cycles = {name: budget * costs.TICK_CYCLES for name, budget in budgets.items()}
+            budget = deadline * costs.TICK_CYCLES
+            if not (parts := self.packer.pack(budget, 2 * self.room, may_split=True, own=cycles)):
+                return
+            attempt = self._priced(parts)
+            if self._has_room(parts):
+                yield attempt
+                if attempt.finish_ms <= deadline:
+                    return
+
+    def _nudged(
+        self, budgets: Mapping[str, float], attempt: Attempt, deadline: float
+    ) -> dict[str, float]:
+        tighter = set()
+        for name in budgets:
+            load, finish = attempt.figures(name)
+            if finish > deadline:
+                waits = finish - load > _NUDGE * deadline
+                tighter |= {name, *(self.packer.wiring.sources(name) if waits else ())}
+        over = not self._has_room(attempt.estimate.demands.parts)
+        nudged = {}
+        for name, budget in budgets.items():
+            load, finish = attempt.figures(name)
+            if name in tighter:
+                nudged[name] = min(budget, load) * (1 - _NUDGE)
+            else:
+                nudged[name] = budget * min(1 + _NUDGE, deadline / finish) if over else budget
+        return nudged
+
+    def _has_room(self, parts: Sequence[Part]) -> bool:
+        """A neuron core and its synapse core share a chip, so one core of each may be idle."""
+        unused = self.chips if any(part.synapse_cores for part in parts) else 0
+        return cores_of(parts) <= self.room - unused
 
     def _attempt(self, budget_ms: float) -> Attempt | None:
         """The fewest cores that each keep within a budget; None if the board lacks them."""
         budget = budget_ms * costs.TICK_CYCLES
         parts = self.packer.pack(budget, self.room, may_split=True)
-        # A neuron core and its synapse core share a chip, which can leave a core of each unused.
-        if cores_of(parts) > self.room - self.chips and any(p.synapse_cores for p in parts):
+        if not self._has_room(parts):
             parts = self.packer.pack(budget, self.room, may_split=False)
         return self._priced(parts) if parts else None
 

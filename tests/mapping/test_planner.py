@@ -9,6 +9,7 @@ from networks import noise, random_network
 from spinnhmax.backends.fast import Simulation
 from spinnhmax.errors import FitError, InputError
 from spinnhmax.lowering.lower import flat_plan, lower
+from spinnhmax.mapping import search
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.mapping.cost.estimate import estimate
 from spinnhmax.mapping.planner import assess, plan_network
@@ -146,3 +147,31 @@ def test_bad_arguments_are_named():
         plan_network(network, SPIN2, first="s1")
     with pytest.raises(InputError, match="real-time or size"):
         plan_network(network, SPIN2, pack="tight")
+
+
+def chain():
+    """Two convolutions and a dense layer, all busiest in the middle of the sensor."""
+    rng = np.random.default_rng(0)
+    layers = [Layer("input", (16, 16, 2))]
+    links = []
+    for name, channels, stride in ("a", 8, 1), ("b", 8, 2):
+        kernel = rng.normal(0.02, 0.1, (5, 5, layers[-1].shape[2], channels))
+        links.append(Convolution(layers[-1].name, name, kernel, stride=stride, padding=2))
+        layers.append(Layer(name, links[-1].target_shape(layers[-1].shape), Neuron(10)))
+    links.append(Sparse.of("b", "c", rng.normal(0, 0.1, (512, 128))))
+    network = Network((*layers, Layer("c", 128, Neuron(10))), tuple(links))
+    y, x = rng.normal(8, 3, (2, 30 * 50)).astype(int).clip(0, 15)
+    neurons = (y * 16 + x) * 2 + rng.integers(2, size=len(y))
+    return network, sample_of(network, Spikes.of(np.arange(len(y)) % 30, neurons, 512, 30))
+
+
+def test_budgets_for_each_layer_keep_time_on_fewer_cores_than_one_for_all(monkeypatch):
+    network, sample = chain()
+
+    def fewest():
+        plans = (assess(network, SPIN2, sample, spare_cores=68 - room) for room in range(17, 26))
+        return next(planned.plan.cores for planned in plans if planned.real_time)
+
+    balanced = fewest()
+    monkeypatch.setattr(search, "_BALANCINGS", 0)
+    assert balanced < fewest()

@@ -88,7 +88,7 @@ def _population(sim: Any, part: Population, reference: Reference | None) -> Any:
 
 
 def slowed_loops(blueprint: Blueprint) -> list[str]:
-    """The layers onto which a delay is longer on NEST, because their loop is too short for a lag."""
+    """The layers onto which a delay is longer on NEST, as their loop is too short for a lag."""
     lags = _lags(blueprint)
     return sorted(
         {post for pre, post, least in _needs(blueprint) if lags[post] < lags[pre] + least}

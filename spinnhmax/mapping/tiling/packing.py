@@ -8,7 +8,7 @@ the remaining layers tiled.
 """
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 
 from scipy.sparse import csr_array
@@ -63,11 +63,15 @@ class Packer:
         self._peaks: dict[tuple, float] = {}  # of convolution parts, by what decides their cost
         self._tilings = cache(self._list_tilings)
 
-    def pack(self, budget: float, most: int, may_split: bool) -> list[Part]:
+    def pack(
+        self, budget: float, most: int, may_split: bool, own: Mapping[str, float] | None = None
+    ) -> list[Part]:
         """The parts of all layers; none if they need more than `most` cores.
 
-        With `may_split`, a layer gets synapse cores where that takes fewer cores in all.
+        With `may_split`, a layer gets synapse cores where that takes fewer cores in all. Layers
+        whose synapses are lists may have budgets of their `own`.
         """
+        budgets = dict.fromkeys(self.tilers, budget) | dict(own or {})
         names = list(self.tilers)
         fed = [name for name in names if self.inputs.keys() & self.wiring.sources(name)]
         end_of_front = names.index(fed[-1]) + 1 if fed else 0
@@ -75,11 +79,11 @@ class Packer:
         to_beat = most
         for spread in self._best_spread.get(octave(budget)) or self._spreads():
             start = self._start(spread, budget)
-            placed = self._extend(start, names[:end_of_front], budget, to_beat, may_split)
+            placed = self._extend(start, names[:end_of_front], budgets, to_beat, may_split)
             if placed is not None:
                 best, to_beat = placed, _count(placed) - 1
                 self._best_spread[octave(budget)] = [spread]
-        placed = self._extend(best, names[end_of_front:], budget, most, may_split) or {}
+        placed = self._extend(best, names[end_of_front:], budgets, most, may_split) or {}
         return [part for name in self.wiring.network.names for part in placed.get(name, ())]
 
     def _spreads(self) -> list[int]:
@@ -101,12 +105,19 @@ class Packer:
         return placed if all(placed.values()) else None
 
     def _extend(
-        self, placed: Placed | None, names: Sequence[str], budget: float, most: int, may_split: bool
+        self,
+        placed: Placed | None,
+        names: Sequence[str],
+        budgets: Mapping[str, float],
+        most: int,
+        may_split: bool,
     ) -> Placed | None:
         """Tile those of the named layers that are not yet tiled; None if they do not fit."""
         for name in names:
             if placed is not None and name not in placed:
-                parts = self.tilers[name].tile(placed, budget, most - _count(placed), may_split)
+                parts = self.tilers[name].tile(
+                    placed, budgets[name], most - _count(placed), may_split
+                )
                 placed = placed | {name: parts} if parts else None
         return placed if placed is not None and _count(placed) <= most else None
 
