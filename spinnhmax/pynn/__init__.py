@@ -70,7 +70,7 @@ from spinnhmax.pynn.models import (
 )
 from spinnhmax.pynn.populations import Assembly, Population, PopulationView
 from spinnhmax.pynn.projections import Projection
-from spinnhmax.pynn.refusals import UnsupportedError
+from spinnhmax.pynn.refusals import UnsupportedError, get_machine
 
 run_for = run
 NativeRNG = NumpyRNG

@@ -87,6 +87,12 @@ def _same(first: dict[Any, np.ndarray], second: dict[Any, np.ndarray]) -> bool:
     return first.keys() == second.keys() and all((first[k] == second[k]).all() for k in first)
 
 
+def with_given_inputs(network: Network) -> Network:
+    """The same network, with its Poisson sources as inputs that are told when to fire."""
+    given = (replace(layer, poisson=None) for layer in network.inputs)
+    return rounded_like(network, network.with_layers(*given))
+
+
 def rounded_like(earlier: Network, network: Network) -> Network:
     """`network`, with each layer's weights rounded as in `earlier` if they are the same weights.
 

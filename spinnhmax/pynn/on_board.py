@@ -1,6 +1,5 @@
 """A simulation on a physical or emulated board."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from spinnhmax.mapping.boards import load_board
 from spinnhmax.network import Activity, Network, Spikes
 from spinnhmax.network.cells import realise
 from spinnhmax.pynn import translation
-from spinnhmax.pynn.engine import Engine, rounded_like
+from spinnhmax.pynn.engine import Engine, with_given_inputs
 from spinnhmax.pynn.refusals import UnsupportedError
 from spinnhmax.pynn.simulator import state, warn
 
@@ -65,8 +64,7 @@ class BoardEngine(Engine):
 
     def _advance(self, network: Network, start: int, stop: int) -> None:
         if self._loaded is None:
-            given = (replace(layer, poisson=None) for layer in network.inputs)
-            self._loaded = rounded_like(network, network.with_layers(*given))
+            self._loaded = with_given_inputs(network)
         for name, spikes in network.stimulus(translation.given_spikes(start, stop) or stop).items():
             new = spikes.tick >= start
             self._inputs.setdefault(name, []).append((spikes.tick[new], spikes.neuron[new]))

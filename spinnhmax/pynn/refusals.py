@@ -19,7 +19,7 @@ NAMES = """
     LastNeuronSelection RandomSelection DistanceDependentFormation RandomByWeightElimination
 
     KernelConnector ConvolutionConnector PoolDenseConnector Convolution PoolDense
-    get_machine extra_models external_devices
+    extra_models external_devices
 """.split()  # noqa: SIM905
 
 
@@ -44,6 +44,18 @@ class _Refused(type):
         if name.startswith("_"):
             raise AttributeError(name)
         return refused(f"{cls.__name__}.{name}")
+
+
+class _Machine:
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        refuse(f"get_machine().{name}")
+
+
+def get_machine() -> Any:
+    """Scripts call this only to have sPyNNaker boot its board. Using the result is refused."""
+    return _Machine()
 
 
 def refused(name: str) -> type:

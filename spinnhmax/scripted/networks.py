@@ -9,6 +9,7 @@ from typing import Any
 from spinnhmax.errors import InputError
 from spinnhmax.network import Activity, Network
 from spinnhmax.pynn import control
+from spinnhmax.pynn.engine import with_given_inputs
 from spinnhmax.pynn.on_fast import FastEngine
 from spinnhmax.scripted import inside
 from spinnhmax.scripted.process import TIMEOUT_S, Script, run_script
@@ -67,7 +68,8 @@ class _Collector(FastEngine):
     def end(self) -> None:
         if (run := self.simulation) and run.network.neural and run.tick > self._left:
             number = os.getpid(), self._number, self._resets
-            inside.leave(_Trial(number, run.network, run.activity(run.network.names)))
+            network = with_given_inputs(run.network)  # as each trial draws other Poisson spikes
+            inside.leave(_Trial(number, network, run.activity(network.names)))
             self._left = run.tick
 
     def reset(self) -> None:
