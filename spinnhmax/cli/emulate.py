@@ -12,21 +12,23 @@ from spinnhmax.errors import FitError, InputError
 if TYPE_CHECKING:
     from spinnhmax.scripted.verdict import ScriptVerdict
 
+ScriptArguments = Annotated[
+    list[str] | None, typer.Argument(metavar="[-- ARGUMENTS]", help="A script's own.")
+]
+Timeout = Annotated[
+    float, typer.Option(min=0, metavar="SECONDS", help="Stop a script after this; 0 is no limit.")
+]
+
 
 def emulate(
     script: Annotated[
         str | None, typer.Argument(metavar="[SCRIPT.py]", help="A sPyNNaker script, unchanged.")
     ] = None,
-    arguments: Annotated[
-        list[str] | None, typer.Argument(metavar="[-- ARGUMENTS]", help="The script's own.")
-    ] = None,
+    arguments: ScriptArguments = None,
     board: Annotated[
         str, typer.Option("--board", help="A board's name, or a .cfg file.", metavar="BOARD")
     ] = "spin2",
-    timeout: Annotated[
-        float,
-        typer.Option(min=0, metavar="SECONDS", help="Stop the script after this; 0 is no limit."),
-    ] = 600,
+    timeout: Timeout = 600,
     no_cure: Annotated[
         bool, typer.Option("--no-cure", help="Estimate the cure for lost spikes; run no trials.")
     ] = False,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from spinnhmax.cli.bare import Ticks
+from spinnhmax.cli.emulate import ScriptArguments, Timeout
 from spinnhmax.cli.output import Json, emit, table
 from spinnhmax.cli.reading import reads_datasets
 from spinnhmax.errors import FitError
@@ -34,6 +35,7 @@ def map_model(
             help="A file, a shipped one's name, a bare network or a script.",
         ),
     ],
+    arguments: ScriptArguments = None,
     board: Annotated[
         str, typer.Option("--board", metavar="BOARD", help="A board's name, or a .cfg file.")
     ] = "spin2",
@@ -52,6 +54,7 @@ def map_model(
         Path | None, typer.Option(metavar="FILE", help="Draw the board: .png, .svg or .pdf.")
     ] = None,
     ticks: Ticks = None,
+    timeout: Timeout = 600,
     as_json: Json = False,
     *,
     reading: ReadOptions,
@@ -84,7 +87,7 @@ def map_model(
                 sandbox=started,
             )
 
-        request = Request(model, sample, limit, ticks, reading)
+        request = Request(model, sample, limit, ticks, reading, arguments or (), timeout)
         first, *others = request.subjects()
         fits = [fitted(first, sandbox), *map(fitted, others)]
     verdicts = [fit.verdict(verify) for fit in fits]

@@ -37,6 +37,8 @@ class Request:
     limit: int
     ticks: int | None
     reading: ReadOptions
+    arguments: Sequence[str] = ()  # a script's own
+    timeout_s: float = 600
 
     @cached_property
     def estimator(self) -> Any:
@@ -57,6 +59,11 @@ class Request:
 
     def subjects(self) -> list[Subject]:
         """One, unless a script runs several networks."""
+        if self.arguments and Path(self.name).suffix.lower() != ".py":
+            raise InputError(
+                f"only a script takes arguments, such as {self.arguments[0]}. Give recordings "
+                f"with --sample DATA."
+            )
         if self.estimator is not None:
             refuse_options(self.name, ticks=self.ticks)
             return [self.trained(self.estimator)]
@@ -69,7 +76,8 @@ class Request:
             from spinnhmax.scripted.networks import script_networks
 
             refuse_options(self.name, sample=self.data, ticks=self.ticks)
-            return [Subject(*pair) for pair in script_networks(self.name)]
+            ran = script_networks(self.name, self.arguments, self.timeout_s)
+            return [Subject(one.network, one.trials, voltages=one.voltages) for one in ran]
         stored = read_stored(self.name)
         if isinstance(stored, Network):
             return [self._bare(stored)]

@@ -52,8 +52,12 @@ class _AtOnce(_Connector):
 
     def connect(self, projection: Any) -> None:
         sources, targets = self.pairs(projection)
-        values = self.columns()
-        for name, lazy in projection.synapse_type.parameter_space.items():
+        values, given = self.columns(), projection.synapse_type.parameter_space
+        listed = any(np.ndim(lazy.base_value) == 1 for _, lazy in given.items())
+        if listed and not isinstance(self, FromListConnector | CSAConnector):
+            order = np.lexsort((targets, sources))  # in which the synapses are read and set
+            sources, targets = sources[order], targets[order]
+        for name, lazy in given.items():
             if name not in values:
                 values[name] = projection.evaluate(lazy, sources, targets)
         projection._convergent_connect(sources, targets, self.location_selector, **values)

@@ -15,7 +15,7 @@ from spinnhmax.pynn.engine import Engine
 from spinnhmax.pynn.on_fast import FastEngine
 from spinnhmax.pynn.simulator import state, warn
 
-_BOARD_OPTIONS = ("board", "host", "spalloc", "emulate")
+_WHERE = ("host", "spalloc", "emulate")
 _setups = itertools.count()
 
 
@@ -33,7 +33,7 @@ def setup(
         rng_seed: Seeds the Poisson sources, and connectors that have no generator. By default it
             counts this process's calls: a script repeats itself, and its simulations differ.
         options: `host`, `spalloc` or `emulate=True` say where a board is, and `board` is its name
-            or file. With none of these, variables such as SPINNHMAX_PYNN_HOST stand in for them.
+            or file. Variables such as SPINNHMAX_PYNN_HOST are their defaults.
             Options of other simulators, such as `threads` and `time_scale_factor`, are ignored.
 
     >>> setup(timestep=1.0)
@@ -62,12 +62,15 @@ def setup(
 
 def choose_engine(options: dict[str, Any]) -> Engine:
     """A board, if the options of `setup` or else the environment name one."""
-    place = {name: options[name] for name in _BOARD_OPTIONS if name in options}
-    if not place:
-        place = {name: os.environ.get(f"SPINNHMAX_PYNN_{name.upper()}") for name in _BOARD_OPTIONS}
-        place["emulate"] = str(place["emulate"]).lower() in ("1", "true", "yes")
-    if not any(place.values()):
+    place: dict[str, Any] = {
+        name: os.environ.get(f"SPINNHMAX_PYNN_{name.upper()}") for name in _WHERE
+    }
+    place["emulate"] = str(place["emulate"]).lower() in ("1", "true", "yes")
+    if options.keys() & _WHERE:
+        place = {name: options.get(name) for name in _WHERE}
+    if not (any(place.values()) or options.get("board")):
         return FastEngine()
+    place["board"] = options.get("board") or os.environ.get("SPINNHMAX_PYNN_BOARD")
     from spinnhmax.pynn.on_board import BoardEngine
 
     return BoardEngine({name: value for name, value in place.items() if value})

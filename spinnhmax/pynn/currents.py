@@ -15,15 +15,15 @@ class _Current(Model):
     """`steps` has the ticks on which it changes, and its nA from each of them on."""
 
     values: dict[str, Any]
+    _given: dict[str, Any]
     targets: list[Any]
     history: Any
 
     def __init__(self, *values: Any, **parameters: Any) -> None:
-        vars(self).update(values={}, targets=[], history=None)
+        vars(self).update(values={}, _given={}, targets=[], history=None)
         super().__init__(*values, **parameters)
         self.parameter_space.shape = (1,)
         self.set_parameters(**self.parameter_space.evaluate(simplify=True).as_dict())
-        state.currents.append(self)
 
     def get_parameters(self) -> dict[str, Any]:
         return dict(self.values)
@@ -31,7 +31,8 @@ class _Current(Model):
     def set_parameters(self, **parameters: Any) -> None:
         if unknown := parameters.keys() - self.default_parameters.keys():
             raise TypeError(f"{type(self).__name__} has no parameter {min(unknown)}")
-        self.values, self.steps = self._stepped(self.values | parameters)
+        self.values, self.steps = self._stepped(self._given | parameters)
+        self._given |= parameters
 
     def _stepped(self, values: dict[str, Any]) -> tuple[dict[str, Any], tuple[np.ndarray, ...]]:
         """The parameters as they will act, and the steps."""
@@ -44,14 +45,25 @@ class _Current(Model):
 
     def inject_into(self, cells: Any) -> None:
         """Make it flow into a population, view, assembly or list of cells."""
+        self._enter()
         for group in cells if isinstance(cells, list | tuple | np.ndarray) else [cells]:
             for part in parts(group.as_view() if isinstance(group, ID) else group):
                 if not part.injectable:
                     raise TypeError("Can't inject current into a spike source.")
+                if part.whole not in state.populations:
+                    raise ValueError(f"{part.label} is from before the last setup()")
                 self.targets.append(part)
+
+    def _enter(self) -> None:
+        """Join the present simulation. A source may have been made before its `setup`."""
+        if self not in state.currents:
+            self.targets = []
+            self.set_parameters()
+            state.currents.append(self)
 
     def record(self) -> None:
         """Keep the current on each tick, for `get_data`."""
+        self._enter()
         self.history = np.zeros(0)
 
     def flowed(self, stop: int) -> None:

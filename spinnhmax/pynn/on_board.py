@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from spinnhmax.backends.fast import with_room
 from spinnhmax.backends.spinnaker import SpiNNaker
 from spinnhmax.errors import InputError
 from spinnhmax.mapping.boards import load_board
-from spinnhmax.network import Activity, Network, Spikes
+from spinnhmax.network import Activity, Network, Spikes, Stimulus
 from spinnhmax.network.cells import realise
+from spinnhmax.network.poisson import Source
 from spinnhmax.pynn import translation
 from spinnhmax.pynn.engine import Engine, with_given_inputs
 from spinnhmax.pynn.refusals import UnsupportedError
@@ -65,9 +67,13 @@ class BoardEngine(Engine):
     def _advance(self, network: Network, start: int, stop: int) -> None:
         if self._loaded is None:
             self._loaded = with_given_inputs(network)
-        for name, spikes in network.stimulus(translation.given_spikes(start, stop) or stop).items():
-            new = spikes.tick >= start
-            self._inputs.setdefault(name, []).append((spikes.tick[new], spikes.neuron[new]))
+        given = translation.given_spikes(start, stop)
+        for layer in network.inputs:
+            if layer.poisson:
+                fired = Source.of(layer, network.tick_ms).spikes(layer.size, start, stop)
+            else:
+                fired = given[layer.name].tick, given[layer.name].neuron
+            self._inputs.setdefault(layer.name, []).append(fired)
         self._wanted = stop
 
     def catch_up(self) -> None:
@@ -83,7 +89,17 @@ class BoardEngine(Engine):
             names = [layer.name for layer in network.neural]
             record = [name for name in names if "spikes" in recorders[name].cells]
             traced = [name for name in names if "v" in recorders[name].cells]
-            [result] = self.backend.run(network, [dict(activity) or stop], record, traced)
+            stimuli: list[Stimulus] = [dict(activity) or stop]
+            self._loaded = with_room(network, stimuli)
+            if start and self._loaded is not network:
+                warn(
+                    "the latest input needs the weights rounded more coarsely, so the trial was "
+                    "run so from its start, and its earlier records are replaced"
+                )
+                for recorder in recorders.values():
+                    recorder.forget_trial()
+                start = 0
+            [result] = self.backend.run(self._loaded, stimuli, record, traced)
             activity |= result
         self._played = stop
         for name, recorder in recorders.items():

@@ -42,6 +42,7 @@ class _Cells:
     celltype: Any
     size: int
     recorder: Recorder
+    _reordered = False
 
     def _get_view(self, selector: Any, label: str | None = None) -> "PopulationView":
         return PopulationView(self, selector, label)
@@ -53,7 +54,17 @@ class _Cells:
 
     def set(self, **parameters: Any) -> None:
         """Change parameters. Each is a number, an array, a random distribution or a function."""
+        self._warn_of_order(parameters)
         super().set(**self.celltype.standardise(parameters))  # type: ignore[misc]
+
+    def _warn_of_order(self, values: dict[str, Any]) -> None:
+        if self._reordered and any(
+            isinstance(v, list | tuple | np.ndarray) for v in values.values()
+        ):
+            warn(
+                "PyNN puts a view's cells in rising order, and the values go to them in that "
+                "order; stock sPyNNaker would keep the order in which you named the cells"
+            )
 
     def _set_parameters(self, parameter_space: ParameterSpace) -> None:
         values = _evaluate(parameter_space, self.whole)
@@ -68,6 +79,7 @@ class _Cells:
 
     def initialize(self, **initial_values: Any) -> None:
         """Set the voltages, `v` in mV, from which the first run and each after a reset start."""
+        self._warn_of_order(initial_values)
         for variable, value in initial_values.items():
             if (voltages := self._voltages(variable, value)) is None:
                 continue
@@ -119,6 +131,7 @@ class PopulationView(_Cells, common.PopulationView):
     def __init__(self, parent: Any, selector: Any, label: str | None = None) -> None:
         if not isinstance(selector, slice):
             selector = np.array(selector, ndmin=1)  # a copy, which PyNN sorts
+            self._reordered = selector.dtype != bool and bool((np.diff(selector) < 0).any())
         super().__init__(parent, selector, label)
         self.whole, self.indices = parent.whole, parent.indices[self.mask]
 

@@ -64,13 +64,15 @@ class Recorder(recording.Recorder):
         own = (cells for variable, cells in self.cells.items() if variable != "spikes")
         return reduce(np.union1d, own, NONE)
 
+    def forget_trial(self) -> None:
+        """Drop what the trial under way has recorded, as it is about to be given again."""
+        self._trial.spikes, self._trial.traces = [], {}
+
     def take_spikes(self, ticks: np.ndarray, cells: np.ndarray) -> None:
         if (recorded := self.cells.get("spikes")) is None:
             return
-        if len(recorded) < self.population.size:
-            kept = np.isin(cells, recorded)
-            ticks, cells = ticks[kept], cells[kept]
-        self._trial.spikes.append((ticks, cells))
+        kept = np.isin(cells, recorded) & (ticks >= self._trial.start)
+        self._trial.spikes.append((ticks[kept], cells[kept]))
         self._cleared = False
 
     def take_trace(
@@ -81,7 +83,8 @@ class Recorder(recording.Recorder):
             return
         step = self._trial.step = round(self.sampling_interval / state.dt)
         samples, rest = np.divmod(np.arange(len(values)) + first_tick - self._trial.start, step)
-        piece = samples[rest == 0], recorded, values[np.ix_(rest == 0, np.isin(cells, recorded))]
+        kept = (rest == 0) & (samples >= 0)
+        piece = samples[kept], recorded, values[np.ix_(kept, np.isin(cells, recorded))]
         self._trial.traces.setdefault(variable, []).append(piece)
         self._cleared = False
 

@@ -17,8 +17,9 @@ from spinnhmax.errors import InputError
 from spinnhmax.mapping.boards import Board, load_board
 from spinnhmax.parallel.child import Stream
 from spinnhmax.scripted.inside import Orders, Stopped
+from spinnhmax.scripted.observations import Observation
 from spinnhmax.scripted.process import TIMEOUT_S, Script, run_script
-from spinnhmax.scripted.verdict import Cure, Observation, ScriptVerdict
+from spinnhmax.scripted.verdict import Cure, ScriptVerdict
 from spinnhmax.scripted.watch import Trial
 
 _TRIALS = 4

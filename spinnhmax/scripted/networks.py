@@ -3,14 +3,15 @@
 import atexit
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from spinnhmax.errors import InputError
 from spinnhmax.network import Activity, Network
 from spinnhmax.pynn import control
 from spinnhmax.pynn.engine import with_given_inputs
 from spinnhmax.pynn.on_fast import FastEngine
+from spinnhmax.pynn.simulator import state
 from spinnhmax.scripted import inside
 from spinnhmax.scripted.process import TIMEOUT_S, Script, run_script
 
@@ -31,12 +32,21 @@ class _Trial:
     """The process, the engine and the count of resets."""
     network: Network
     activity: Activity
+    voltages: list[str]
+
+
+class Ran(NamedTuple):
+    """A network, all its spikes in each trial, and the layers whose voltages the script records."""
+
+    network: Network
+    trials: list[Activity]
+    voltages: list[str]
 
 
 def script_networks(
     path: str | os.PathLike[str], arguments: Sequence[str] = (), timeout_s: float = TIMEOUT_S
-) -> list[tuple[Network, list[Activity]]]:
-    """Run a script on `fast`, and give each of its networks with all its spikes in each trial.
+) -> list[Ran]:
+    """Run a script on `fast`, and give each of its networks.
 
     The script may import `spinnhmax.pynn` or `pyNN.spiNNaker`. It reaches no board, whatever it
     tells `setup`, and prints to standard error. Trials of one `setup` that have the same layers and
@@ -45,11 +55,11 @@ def script_networks(
     outcome = run_script(Script(path, arguments, timeout_s), _ORDERS, stdout=2)
     if outcome.error:
         raise InputError(outcome.error)
-    networks: dict[Any, tuple[Network, list[Activity]]] = {}
+    networks: dict[Any, Ran] = {}
     for trial in {trial.number: trial for trial in outcome.of(_Trial)}.values():
         key = trial.number[:2], len(trial.network.layers), len(trial.network.connections)
-        _, earlier = networks.get(key, (None, []))
-        networks[key] = trial.network, [*earlier, trial.activity]
+        earlier = networks[key].trials if key in networks else []
+        networks[key] = Ran(trial.network, [*earlier, trial.activity], trial.voltages)
     if not networks:
         raise InputError(
             f"{os.fspath(path)} ended without running any neurons. It must import spinnhmax.pynn "
@@ -69,7 +79,9 @@ class _Collector(FastEngine):
         if (run := self.simulation) and run.network.neural and run.tick > self._left:
             number = os.getpid(), self._number, self._resets
             network = with_given_inputs(run.network)  # as each trial draws other Poisson spikes
-            inside.leave(_Trial(number, network, run.activity(network.names)))
+            traced = [cells.layer for cells in state.populations if "v" in cells.recorder.cells]
+            spikes = {k: replace(v, voltages=None) for k, v in run.activity(network.names).items()}
+            inside.leave(_Trial(number, network, spikes, traced))
             self._left = run.tick
 
     def reset(self) -> None:

@@ -9,8 +9,9 @@ from pathlib import Path
 from spinnhmax.lowering.runtime.internals import redirection
 from spinnhmax.mapping.boards import Board, load_board
 from spinnhmax.scripted.emulation import emulate_script, estimate_cure
+from spinnhmax.scripted.observations import Observation
 from spinnhmax.scripted.process import TIMEOUT_S
-from spinnhmax.scripted.verdict import Observation, ScriptVerdict
+from spinnhmax.scripted.verdict import ScriptVerdict
 from spinnhmax.scripted.watch import Watch
 
 
@@ -43,7 +44,7 @@ class BoardUnderTest:
         if self._seen == len(self.observations):
             return None
         verdict = self.verdict
-        return verdict if verdict.overloaded or verdict.saturations else None
+        return verdict if verdict.boots and verdict.faulty else None
 
 
 @contextmanager

@@ -1,79 +1,10 @@
 """What the emulated board made of a script, by population."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from spinnhmax.mapping.cost.costs import DTCM_BYTES
-
-
-@dataclass(frozen=True)
-class PopulationVerdict:
-    """One population's cores, over all runs of one `setup()`. Counts are lower bounds."""
-
-    label: str
-    neurons: int
-    cores: int
-    crashed_cores: int
-    free_dtcm: int | None
-    """Bytes of data memory left on its fullest core; None if none started."""
-    load: float
-    """The work in its busiest core's busiest tick, where 1 fills the tick."""
-    load_is_exact: bool
-    """False if an overloaded core dropped work, so that `load` is a lower bound."""
-    lost_spikes: int
-    """Spikes that met a full buffer."""
-    late_spikes: int
-    """Spikes that were handled on a later tick than they were sent on."""
-    late_ticks: int
-    """Ticks that a core did not finish in time, added up over its cores."""
-    saturations: int
-    """Times that a tick's input to a neuron outgrew its 16 bits."""
-    setup: int = 1
-    """Which of the script's simulations it belongs to."""
-
-    @property
-    def dtcm(self) -> int | None:
-        """Bytes of data memory in use on its fullest core, of 65,536."""
-        return None if self.free_dtcm is None else DTCM_BYTES - self.free_dtcm
-
-    @property
-    def overloaded(self) -> bool:
-        return bool(self.lost_spikes or self.late_spikes or self.late_ticks)
-
-    def then(self, later: "PopulationVerdict") -> "PopulationVerdict":
-        """The verdict on this load of the population and a later one together."""
-        memories = [each.free_dtcm for each in (self, later) if each.free_dtcm is not None]
-        return replace(
-            self,
-            cores=max(self.cores, later.cores),
-            crashed_cores=max(self.crashed_cores, later.crashed_cores),
-            free_dtcm=min(memories, default=None),
-            load=max(self.load, later.load),
-            load_is_exact=self.load_is_exact and later.load_is_exact,
-            lost_spikes=self.lost_spikes + later.lost_spikes,
-            late_spikes=self.late_spikes + later.late_spikes,
-            late_ticks=self.late_ticks + later.late_ticks,
-            saturations=self.saturations + later.saturations,
-        )
-
-
-@dataclass(frozen=True)
-class Observation:
-    """The board after a run. Counters add up from the load, so its last observation holds all."""
-
-    setup: tuple[int, int]
-    """The process, and how often it had called `setup()`."""
-    load: int
-    """How often that process had loaded the board."""
-    time_scale_factor: float
-    spike_buffer: int
-    populations: tuple[PopulationVerdict, ...] = ()
-    dropped_packets: int = 0
-    misfit: str | None = None
-    """Why the toolchain could not map the network."""
-    crash: str | None = None
-    """What a crashed core's log says."""
+from spinnhmax.scripted.observations import Observation, PopulationVerdict
 
 
 @dataclass(frozen=True)
@@ -209,12 +140,13 @@ class ScriptVerdict:
 
     @property
     def faulty(self) -> bool:
-        """The network did not fit or boot, or the board changed its results."""
-        return bool(self.misfit or self.crash or self.overloaded or self.saturations)
+        """The network did not fit or boot, or the board changed its results or may have."""
+        silent = any(population.silent_cores for population in self.populations)
+        return bool(self.misfit or self.crash or self.overloaded or self.saturations or silent)
 
     @property
     def ok(self) -> bool:
-        """The script ran to its end, and its results are those of its network."""
+        """The script ran to its end, and the board's counters show no fault."""
         return self.boots and not (self.faulty or self.error)
 
     @property
@@ -240,6 +172,9 @@ class ScriptVerdict:
             "populations": [asdict(each) | {"dtcm": each.dtcm} for each in self.populations],
         }
 
+    def _names(self, chosen: Callable[[PopulationVerdict], object]) -> str:
+        return ", ".join(dict.fromkeys(each.label for each in filter(chosen, self.populations)))
+
     def __str__(self) -> str:
         where = f"on the emulated {self.board}"
         if self.misfit:
@@ -250,21 +185,26 @@ class ScriptVerdict:
             return f"Nothing ran {where}."
         lines = []
         if self.overloaded:
-            names = ", ".join(dict.fromkeys(p.label for p in self.populations if p.overloaded))
+            names = self._names(lambda population: population.overloaded)
             lines.append(
                 f"Its results cannot be trusted: {self.lost_spikes:,} spikes were lost, "
                 f"{self.late_spikes:,} came late and {self.late_ticks:,} ticks overran {where}, "
                 f"in {names or 'the routers'}."
             )
         if self.saturations:
-            names = ", ".join(dict.fromkeys(p.label for p in self.populations if p.saturations))
+            names = self._names(lambda population: population.saturations)
             lines.append(
                 f"Input to {names} was cut off {self.saturations:,} times {where}, because it "
                 "outgrew the range that sPyNNaker chose. No slow-down cures that: give the "
                 "population a larger max_expected_summed_weight in its additional_parameters."
             )
+        if names := self._names(lambda population: population.silent_cores):
+            lines.append(f"Nobody knows what {names} lost {where}: leave the provenance on.")
         if not lines:
             pace = "in real time" if self.real_time else f"slowed {self.time_scale_factor:g} times"
-            start = "Until it stopped, it" if self.error else "It"
-            lines.append(f"{start} lost nothing {where}, on {self.cores} cores, {pace}.")
+            cores = f"{self.cores} core{'s' * (self.cores != 1)}"
+            start = "In the runs that it finished, it" if self.error else "It"
+            lines.append(f"{start} lost nothing {where}, on {cores}, {pace}.")
+        if names := self._names(lambda population: not population.sums_are_checked):
+            lines.append(f"The cores of {names} would not report an input that outgrew its range.")
         return "\n".join(lines + [str(self.cure)] * bool(self.cure))

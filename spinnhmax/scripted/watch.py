@@ -14,8 +14,11 @@ from spinnhmax.lowering.runtime.internals import provenance, redirection, simula
 from spinnhmax.lowering.runtime.internals.provenance import Place, PlacedCore
 from spinnhmax.mapping.boards import Board
 from spinnhmax.scripted import inside
-from spinnhmax.scripted.verdict import Cure, Observation, PopulationVerdict
+from spinnhmax.scripted.observations import Observation, PopulationVerdict
+from spinnhmax.scripted.verdict import Cure
 
+_LOCAL_BINARIES = ("IF_curr_exp_con", "IF_curr_exp_poo")
+"""The convolution and pooling firmware, whose names the board cuts to 15 characters."""
 _NO_CURE = Cure(time_scale_factor=0)
 _UNTIL_EXIT = ExitStack()
 """Never closed: a script's own exit handlers may need its board, which ends with the process."""
@@ -86,7 +89,11 @@ class Watch:
     def ran(self) -> None:
         counters = provenance.read_counters()
         self._dropped[redirection.resets()] = faults.dropped_packets(counters, self.board.monitors)
-        populations = self._populations(faults.core_faults(counters))
+        counted = faults.core_faults(counters)
+        for core in provenance.placed_cores():
+            if not counters.cores.get(core.place, {}).keys() & faults.CORE_COUNTERS.keys():
+                counted[core.place] = Counter([faults.MISSING])
+        populations = self._populations(counted)
         dropped = sum(self._dropped.values())
         self.tell(replace(self._observation(), populations=populations, dropped_packets=dropped))
 
@@ -131,6 +138,8 @@ def _population(
         overruns = measured[core.place].overrun_ticks if core.place in measured else 0
         totals += own | Counter({faults.OVERRUN: overruns})
     late_ticks = totals[faults.OVERRUN] + totals[faults.HANDOVER]
+    roles = Counter(core.role for core in cores)
+    convolves = any(core.binary.startswith(_LOCAL_BINARIES) for core in started)
     memories = [core.free_dtcm for core in started if core.free_dtcm is not None]
     return PopulationVerdict(
         label=cores[0].label,
@@ -144,6 +153,8 @@ def _population(
         late_spikes=totals[faults.LATE],
         late_ticks=late_ticks,
         saturations=totals[faults.SATURATED],
+        silent_cores=totals[faults.MISSING],
+        sums_are_checked=roles["synapses"] <= roles["neurons"] and not convolves,
     )
 
 

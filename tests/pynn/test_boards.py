@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from spinnhmax.backends.fast import Fast
 from spinnhmax.errors import InputError
+from spinnhmax.pynn.simulator import state
 from spinnhmax.scripted.emulation import emulate_script
 from spinnhmax.scripted.networks import script_networks
 
@@ -58,6 +60,22 @@ def test_a_board_gives_what_fast_does(sim, on_board):
         cells.record("gsyn_exc")
 
 
+def test_a_board_s_records_are_those_of_one_run_when_later_input_needs_more_room(sim):
+    sim.setup(1.0, emulate=True)
+    state.engine.backend = Fast()  # in the board's place
+    source = sim.Population(1, sim.SpikeSourceArray([1] + [12] * 500))
+    cell = sim.Population(1, sim.IF_curr_delta())
+    sim.Projection(source, cell, sim.OneToOneConnector(), sim.StaticSynapse(0.0123))
+    cell.record("v")
+    sim.run(10)
+    fine = cell.spinnaker_get_data("v", as_matrix=True)[3, 0] + 65
+    sim.run(10)
+    with pytest.warns(UserWarning, match="earlier records are replaced"):
+        trace = cell.spinnaker_get_data("v", as_matrix=True)[:, 0] + 65
+    assert trace[3] != fine and trace[3] == pytest.approx(fine, rel=0.03)
+    assert trace[14] == pytest.approx(500 * fine, rel=0.03)
+
+
 MAPPED = """
 import pyNN.spiNNaker as sim
 
@@ -66,6 +84,7 @@ for size in 5, 7:
     source = sim.Population(size, sim.SpikeSourceArray([1]), label="twin")
     cells = sim.Population(size, sim.IF_curr_exp(), label="twin")
     sim.Projection(source, cells, sim.OneToOneConnector(), sim.StaticSynapse(5))
+    cells.record("v")
     sim.run(10)
     sim.reset()
     sim.run(15)
@@ -76,8 +95,9 @@ for size in 5, 7:
 def test_map_gets_each_network_of_a_script_with_its_trials(tmp_path):
     (tmp_path / "script.py").write_text(MAPPED)
     networks = script_networks(tmp_path / "script.py")
-    assert [network.size for network, _ in networks] == [5, 7]
-    for network, trials in networks:
+    assert [network.size for network, *_ in networks] == [5, 7]
+    for network, trials, voltages in networks:
+        assert voltages == ["twin (2)"]
         assert network.names == ["twin", "twin (2)"]
         assert [trial["twin (2)"].duration for trial in trials] == [10, 30]
         assert len(trials[1]["twin (2)"]) == network.size

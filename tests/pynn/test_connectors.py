@@ -97,6 +97,13 @@ def test_connectors_from_formulas_sets_files_and_other_projections(sim, tmp_path
         assert pairs(sim.Projection(group, group, connector)) == diagonal
 
 
+def test_a_list_of_weights_goes_by_source_and_target(sim):
+    synapse = sim.StaticSynapse(weight=[1, 2, 3, 4])
+    for connector in sim.AllToAllConnector(), sim.FixedProbabilityConnector(1.0):
+        projection = sim.Projection(cells(sim, 2), cells(sim, 2), connector, synapse)
+        assert projection.get("weight", "array").tolist() == [[1, 2], [3, 4]]
+
+
 def test_weights_can_be_read_and_set_in_each_form(sim):
     projection = sim.Projection(cells(sim, 16), cells(sim, 9), sim.FromListConnector(ROWS))
     merged = {"sum": 0.625, "min": 0.125, "max": 0.5, "first": 0.5, "last": 0.125}

@@ -168,12 +168,23 @@ def test_all_that_is_not_supported_is_refused_by_name(sim):
 
 def test_the_environment_can_name_a_board(sim, monkeypatch):
     monkeypatch.setenv("SPINNHMAX_PYNN_EMULATE", "1")
-    sim.setup()
+    sim.setup(board="spin5")
     assert sim.name() == "spinnhmax on spinnaker (emulated)"
     sim.setup(emulate=False)
     assert sim.name() == "spinnhmax on fast"
     with pytest.raises(ValueError, match="where spin5 is"):
-        sim.setup(board="spin5")
+        sim.setup(board="spin5", emulate=False)
+
+
+def test_a_current_source_can_serve_several_simulations(sim):
+    current = sim.DCSource(amplitude=1.0, start=2.5)
+    for step, first in (0.5, 3.0), (0.1, 2.6):
+        sim.setup(step)
+        cell = sim.Population(1, sim.IF_curr_exp())
+        cell.inject(current)
+        cell.record("v")
+        sim.run(5)
+        assert np.argmax(trace(cell) > -65) * step == pytest.approx(first)
 
 
 def test_mistakes_are_refused(sim):

@@ -10,7 +10,8 @@ import matplotlib
 import pytest
 
 from spinnhmax.cli import main
-from spinnhmax.scripted.verdict import Observation, PopulationVerdict, ScriptVerdict
+from spinnhmax.scripted.observations import Observation, PopulationVerdict
+from spinnhmax.scripted.verdict import ScriptVerdict
 
 NETWORK = """
 import pyNN.spiNNaker as sim

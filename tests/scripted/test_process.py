@@ -2,11 +2,13 @@
 
 import fcntl
 import os
+import socket
 import sys
 
 import pytest
 
 from spinnhmax.errors import InputError
+from spinnhmax.scripted import guard
 from spinnhmax.scripted.emulation import emulate_script
 from spinnhmax.scripted.inside import Orders, Stopped
 from spinnhmax.scripted.process import Script, run_script
@@ -86,6 +88,8 @@ time.sleep(1000)
         "shutil.rmtree('.')",
         "os.mkdir('other')",
         "os.system('rm kept')",
+        "os.popen('rm kept').read()",
+        "os.execlp('rm', 'rm', 'kept')",
         "subprocess.run(['rm', 'kept'])",
         f"subprocess.run([{sys.executable!r}, '-c', 'open(\"kept\", \"w\")'], check=True)",
         "import h5py; h5py.File('kept', 'w')",
@@ -101,3 +105,13 @@ def test_a_read_only_script_changes_nothing(script, tmp_path, deed):
     assert (tmp_path / "log").read_text() == "so far\n"
     assert sorted(os.listdir()) == ["kept", "log", "my script.py"]
     assert (tmp_path / "kept").read_text() == "results"
+
+
+def test_a_trial_may_send_only_to_a_board_on_this_computer():
+    def deed(kind, host):
+        with socket.socket(type=kind) as unconnected:  # only the event is made up and judged
+            return guard.deed("socket.connect", (unconnected, (host, 17893)), "scratch")
+
+    assert deed(socket.SOCK_DGRAM, "127.0.0.2") is None
+    assert deed(socket.SOCK_DGRAM, "127.example.org") == "use the network"
+    assert deed(socket.SOCK_STREAM, "localhost") == "use the network"
