@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -59,11 +59,13 @@ class Sparse(Link):
         from scipy.sparse import csr_array, issparse
 
         where = f"the connection from {pre} to {post}"
-        given = matrix if issparse(matrix) else frozen(matrix, f"{where}: its weights")
+        given: Any = matrix if issparse(matrix) else frozen(matrix, f"{where}: its weights")
         shape = np.shape(given)
         if len(shape) != 2 or np.shape(delay) not in ((), shape):
             raise InputError(f"{where} needs weights and delays of shape (sources, targets)")
-        rows = csr_array(given, copy=True)
+        rows = csr_array(
+            given.astype(np.float32) if given.dtype == np.float16 else given, copy=True
+        )
         rows.sum_duplicates()
         delays = np.asarray(delay)
         if delays.ndim:

@@ -34,7 +34,7 @@ class Route:
 
     lowest_shift = 0
     """The finest weights that this route can tell apart count 2 ** this units of state."""
-    usual_spans = 2**-6, 2.0**10
+    usual_spans = 2**-3, 2.0**10
     """A threshold that lies less or more mV than this from the reset is scaled to about 1."""
 
     def __init__(self, layer: Layer, tick_ms: float) -> None:
