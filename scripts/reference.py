@@ -16,13 +16,19 @@ PUBLIC: dict[str, list[str] | None] = {
     "spinnhmax": None,
     "spinnhmax.events": None,
     "spinnhmax.network": None,
+    "spinnhmax.nir": None,
     "spinnhmax.model.recogniser": ["Recogniser"],
-    "spinnhmax.model.storage": ["read_model"],
+    "spinnhmax.model.answer": ["Answer"],
+    "spinnhmax.model.storage": ["read_model", "read_network", "write_network"],
     "spinnhmax.mapping.boards": ["load_board"],
     "spinnhmax.mapping.planner": ["assess", "plan_network"],
-    "spinnhmax.backends.fast": ["Fast"],
+    "spinnhmax.verdict.fit": ["judge"],
+    "spinnhmax.verdict.verdict": ["Verdict"],
+    "spinnhmax.backends.fast": None,
+    "spinnhmax.backends.nest": ["Nest"],
     "spinnhmax.backends.spinnaker": ["SpiNNaker"],
     "spinnhmax.emulator": None,
+    "spinnhmax.scripted.emulation": ["emulate_script"],
     "spinnhmax.live.labels": ["label_on_fast"],
     "spinnhmax.live.sources": ["Replay"],
     "spinnhmax.report.gesture": ["feature_maps", "filters"],
@@ -33,7 +39,8 @@ _OPENING = """\
 # Python reference
 
 `scripts/reference.py` makes this page from the docstrings, and the tests run its examples, with
-NumPy imported as `np`. Names that are not here are internal, and may change.
+NumPy imported as `np`. `spinnhmax.pynn` has [PyNN's interface](pynn.md). Other names that are not
+here are internal, and may change.
 """
 _WIDTH = 96
 

@@ -82,6 +82,11 @@ def test_recipes_load(page, tmp_path):
 
 
 @pages(lambda page: True)
+def test_no_python_example_escapes_the_tests(page):
+    assert blocks(page, "py") + blocks(page, "python3") == []
+
+
+@pages(lambda page: True)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
