@@ -2,7 +2,15 @@
 
 
 class SpinnhmaxError(Exception):
-    """Root of every error that spinnhmax raises on purpose."""
+    """Root of every error that spinnhmax raises on purpose.
+
+    >>> from spinnhmax import read
+    >>> try:
+    ...     read("missing.csv")
+    ... except SpinnhmaxError as error:
+    ...     print(error)
+    missing.csv cannot be read: No such file or directory. Check the path.
+    """
 
     exit_status = 2
 

@@ -39,6 +39,12 @@ class GestureNet(SpikingClassifier):
     """A convolutional spiking network and reservoirs, with a linear readout.
 
     The defaults are the recipe `gesture`. docs/gestures.md describes the parameters.
+
+    >>> from spinnhmax import events
+    >>> X, y = events.gesture_dataset(1, duration_ms=200)
+    >>> model = GestureNet(input_size=24, reservoir_size=64, copies=0).fit(X[:3], y[:3])
+    >>> model.predict_proba(X[3:5]).shape
+    (2, 3)
     """
 
     model_name: ClassVar[str] = "gesture"

@@ -28,7 +28,14 @@ Tau = Annotated[float, Field(ge=1, le=1000)]
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class HMAX(SpikingClassifier):
-    """Spiking HMAX. Start from `HMAX.from_recipe`; docs/recipes.md describes the parameters."""
+    """Spiking HMAX. Start from `HMAX.from_recipe`; docs/recipes.md describes the parameters.
+
+    >>> from spinnhmax import events
+    >>> X, y = events.object_dataset(["egg", "fish"], per_class=4)
+    >>> model = HMAX(input_size=20, s1_stride=3, s2_prototypes=8, s2_patch=2, c2_grids=(1,))
+    >>> model.fit(X, y).classes_.tolist()
+    ['egg', 'fish']
+    """
 
     model_name: ClassVar[str] = "hmax"
 

@@ -22,6 +22,13 @@ class Answer:
         doubt: why there is no label, or None if there is one.
         baseline: (classes,) scores without the network, if they were asked for.
         trained_on: whether the model was trained on these events, if the baseline was asked for.
+
+    >>> from spinnhmax import events, load
+    >>> t, x = np.arange(3) * 1000, np.full(3, 16, np.uint16)
+    >>> flicker = events.Recording(t, x, x, np.ones(3, np.uint8), width=34, height=34)
+    >>> (answer,) = load("nmnist-spin2").answers([flicker])
+    >>> answer.label is None, answer.best in answer.classes
+    (True, True)
     """
 
     name: str

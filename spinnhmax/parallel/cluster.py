@@ -27,6 +27,9 @@ def cluster(scheduler: Any) -> Iterator[None]:
 
     `scheduler` is its address or a `distributed.Client`. Workers need this release of spinnhmax,
     and no shared file system.
+
+    >>> with cluster("tcp://10.0.0.1:8786"):  # doctest: +SKIP
+    ...     model.fit(X, y)
     """
     try:
         from distributed import Client
