@@ -51,7 +51,7 @@ def oriented(chunk: Recording, like: Sequence[HowRead]) -> Recording:
         return chunk
     _refuse_other_table_options(chunk, like)
     flip = needs_flip(like, how, chunk.name)
-    if "sensor" not in how.stated and not how.flip_y:
+    if "sensor" not in how.stated and (not how.flip_y or not chunk.size_known):
         for earlier in nearest(like, how):
             overruled = "sensor" in earlier.stated and earlier.file_sensor == how.file_sensor
             if earlier.sensor and (overruled or (flip and not chunk.size_known)):
@@ -72,7 +72,12 @@ def flipped(chunk: Recording) -> Recording:
 
 def filtered(chunks: Iterable[Recording], options: ReadOptions) -> Iterator[Recording]:
     """Pass sorted chunks through the noise filters that are asked for and not yet applied."""
-    chunks = iter(chunks)
+    if options.like or options.hot_pixels or options.denoise_ms:
+        return _filtered(iter(chunks), options)
+    return iter(chunks)
+
+
+def _filtered(chunks: Iterator[Recording], options: ReadOptions) -> Iterator[Recording]:
     if (first := next(chunks, None)) is None:
         return
     chunks, how = chain([first], chunks), first.how_read
@@ -82,11 +87,30 @@ def filtered(chunks: Iterable[Recording], options: ReadOptions) -> Iterator[Reco
 
         marked = replace(how, hot_pixels=True)
         chunks = (replace(chunk, how_read=marked) for chunk in map(HotPixelFilter(), chunks))
-    if (denoise_ms := options.denoise_ms or earlier.denoise_ms) and not how.denoise_ms:
+    if window_us := _noise_window_us(first, options, earlier):
         from spinnhmax.events.filters import NoiseFilter
 
-        chunks = map(NoiseFilter(round(denoise_ms * 1000)), chunks)
+        chunks = map(NoiseFilter(window_us), chunks)
     yield from chunks
+
+
+def _noise_window_us(chunk: Recording, options: ReadOptions, earlier: HowRead) -> int | None:
+    """The window of the filter that is still due. A shorter one removes more."""
+    how = chunk.how_read
+    accepted = "denoise_ms" in how.stated or how.denoise_ms in (e.denoise_ms for e in options.like)
+    wanted_ms = options.denoise_ms or (None if how.denoise_ms and accepted else earlier.denoise_ms)
+    if not wanted_ms:
+        return None
+    wanted_us, done_us = round(wanted_ms * 1000), round((how.denoise_ms or 0) * 1000)
+    if not done_us or wanted_us < done_us:
+        return wanted_us
+    if wanted_us > done_us and "denoise_ms" in how.marked:
+        raise InputError(
+            f"{chunk.name} was denoised at {how.denoise_ms:g} ms, and has lost events that "
+            f"{wanted_ms:g} ms would keep. Give the original, or accept it with "
+            f"--denoise-ms {how.denoise_ms:g}."
+        )
+    return None
 
 
 def _on_sensor(chunk: Recording, sensor: tuple[int, int]) -> Recording:

@@ -27,6 +27,7 @@ class HowRead:
         sensor: the (width, height) that the file or the user stated; None if it was guessed.
         flip_y, hot_pixels, denoise_ms: as in `ReadOptions`; these have been applied.
         stated: the names of the options that were given and not worked out.
+        marked: the names of those that the file says were applied before it was written.
 
     >>> HowRead(format="table", flip_y=True).sensor is None
     True
@@ -44,9 +45,10 @@ class HowRead:
     hot_pixels: bool = False
     denoise_ms: float | None = None
     stated: tuple[str, ...] = ()
+    marked: tuple[str, ...] = ()
 
     def marks(self) -> dict[str, float]:
-        """What a written table says of itself, so that these steps are not taken again."""
+        """What a written file says of itself, so that these steps are not taken again."""
         marks = zip(MARKS, (float(self.flip_y), self.denoise_ms), strict=True)
         return {name: value for name, value in marks if value}
 
@@ -73,11 +75,13 @@ def needs_flip(like: Sequence[HowRead], how: HowRead, name: str) -> bool:
         return False
     if not any(earlier.flip_y for earlier in like):
         return False
-    answers = {earlier.flip_y for earlier in nearest(like, how)}
+    # A file that was written upright does not tell which format it was flipped from.
+    unmarked = [earlier for earlier in like if "flip_y" not in earlier.marked]
+    answers = {earlier.flip_y for earlier in nearest(unmarked, how)}
     if len(answers) != 1:
         flipped = next(earlier.format for earlier in like if earlier.flip_y)
         raise InputError(
-            f"{name} may be upside down: the model was trained on {flipped} files with --flip-y, "
-            "which does not settle it for this one. Give --flip-y or --no-flip-y."
+            f"{name} may be upside down: the model was trained on {flipped} files that had been "
+            "flipped, which does not settle it for this one. Give --flip-y or --no-flip-y."
         )
     return answers.pop()

@@ -15,16 +15,21 @@ from spinnhmax.events.recording import Recording
 CONTAINERS = ".h5", ".hdf5", ".mat", ".npz"
 
 
+def is_container(path: str | Path) -> bool:
+    return str(path).lower().removesuffix(".gz").endswith(CONTAINERS)
+
+
 def part_names(path: str | Path, options: ReadOptions) -> list[str]:
     """The recordings of a file that holds several, in order; none for an ordinary file.
 
     Tables count as recordings if their names differ only in a number, or if `group` is a
     pattern that picks them. Others, such as left and right, may be two views of one scene.
     """
-    if stem_and_suffix(path)[1] not in CONTAINERS:
+    if not is_container(path):
         return []
+    suffix = stem_and_suffix(path)[1]
     with naming(path):
-        names = [columns.part for columns in file_columns(path, PartOptions.of(options))]
+        names = [columns.part for columns in file_columns(path, suffix, PartOptions.of(options))]
     if options.group and "*" in options.group:
         return [name for name in names if fnmatchcase(name, options.group.strip("/"))]
     numbered = len(names) > 1 and len({re.sub(r"\d+", "", name) for name in names}) == 1

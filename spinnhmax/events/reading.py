@@ -5,17 +5,18 @@ import stat
 import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from gzip import BadGzipFile
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from spinnhmax.errors import InputError
 from spinnhmax.events.alike import filtered
 from spinnhmax.events.formats.columns import CHUNK_EVENTS, Columns, FormatError, to_recording
 from spinnhmax.events.formats.compressed import inflated, is_compressed, stem_and_suffix
-from spinnhmax.events.how_read import HowRead
 from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.recording import Recording, concatenate, in_time_order
 from spinnhmax.files import protect
@@ -82,15 +83,14 @@ def assemble(chunks: Iterable[Recording], options: ReadOptions) -> Recording:
 
 def file_chunks(path: str | Path, options: ReadOptions) -> Iterator[Recording]:
     """At least one chunk, checked but in the file's own order, which may not be that of time."""
-    camera_format = HowRead(format=stem_and_suffix(path)[1][1:])
+    suffix = stem_and_suffix(path)[1]
     with naming(path):
         width, height, part = 0, 0, ""
-        for columns in file_columns(path, options):
-            if not columns.how.format:
-                columns = columns._replace(how=camera_format)
+        for columns in file_columns(path, suffix, options):
             if columns.part != part:
                 width, height, part = 0, 0, columns.part
-            chunk = to_recording(columns, f"{path}:{part}" if part else os.fspath(path), options)
+            name = f"{path}:{part}" if part else os.fspath(path)
+            chunk = to_recording(columns, name, options, format=suffix[1:])
             if chunk.width < width or chunk.height < height:
                 chunk = replace(
                     chunk, width=max(width, chunk.width), height=max(height, chunk.height)
@@ -112,14 +112,14 @@ def naming(source: str | Path) -> Iterator[None]:
         raise InputError(f"{source} cannot be read: {error.strerror}. Check the path.") from None
 
 
-def file_columns(source: str | Path, options: ReadOptions) -> Iterator[Columns]:
+def file_columns(source: str | Path, suffix: str, options: ReadOptions) -> Iterator[Columns]:
     """A file's unchecked events, from the reader of its format."""
     path = os.fspath(source)
     protect(path)
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):
         raise FormatError("is not a file; give the path of one recording.")
-    reader = READERS.get(stem_and_suffix(path)[1])
+    reader = READERS.get(suffix)
     if reader is None:
         raise FormatError(
             f"has no extension of a known event format: {' '.join(READERS)}, each with or "
@@ -127,8 +127,13 @@ def file_columns(source: str | Path, options: ReadOptions) -> Iterator[Columns]:
         )
     if not status.st_size:
         raise FormatError("is empty (0 bytes); record or copy it again.")
-    # Text is inflated as it is read.
-    with inflated(path) if is_compressed(path) and reader != "text" else nullcontext(path) as plain:
+    if reader != "text" and is_compressed(path):  # text is inflated as it is read
+        return _decoded_from_copy(path, reader, options)
+    return _decoded(path, reader, options)
+
+
+def _decoded_from_copy(path: str, reader: str, options: ReadOptions) -> Iterator[Columns]:
+    with inflated(path) as plain:
         yield from _decoded(plain, reader, options)
 
 
@@ -142,7 +147,12 @@ def _decoded(path: str, reader: str, options: ReadOptions) -> Iterator[Columns]:
         from spinnhmax.events.formats.isolation import isolated_chunks
 
         return isolated_chunks(reader, path, options)
-    return import_module(f"spinnhmax.events.formats.{reader}").chunks(path, options)
+    return _module(reader).chunks(path, options)
+
+
+@cache
+def _module(reader: str) -> ModuleType:
+    return import_module(f"spinnhmax.events.formats.{reader}")
 
 
 def _reordered(chunks: Iterable[Recording]) -> Iterator[Recording]:

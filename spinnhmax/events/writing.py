@@ -29,6 +29,8 @@ WRITERS: dict[str, tuple[str, ...]] = {
 }
 """Each format's module and function, and the function's arguments after file and recording."""
 CAMERA_MODULES = "aedat_writing", "faery_formats", "nmnist", "prophesee"
+UNMARKED = "aedat4", "bin", "es"
+"""The formats that have no place to say that a recording was flipped."""
 
 
 def write(path: str | Path, recording: Recording, format: str | None = None) -> None:
@@ -52,6 +54,12 @@ def write(path: str | Path, recording: Recording, format: str | None = None) -> 
             raise FormatError(f"would be empty: {recording.name} has no events to write.")
         if module in CAMERA_MODULES and recording.t[0] < 0:
             raise FormatError("cannot hold negative times; write .npz or .h5.")
+        how = recording.how_read
+        if format in UNMARKED and how.flip_y and (how.format == format or "flip_y" in how.marked):
+            raise FormatError(
+                f"cannot say that {recording.name} was flipped, so a model could flip it again; "
+                "write another format, such as .npz."
+            )
         getattr(import_module(f"spinnhmax.events.formats.{module}"), function)(
             file, recording, *arguments
         )

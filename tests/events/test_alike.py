@@ -17,6 +17,7 @@ from spinnhmax.events import (
     windows,
     write,
 )
+from spinnhmax.events.writing import UNMARKED, WRITERS
 
 
 def like(path, **options):
@@ -83,3 +84,47 @@ def test_a_table_that_was_read_otherwise_is_refused(tmp_path, make):
     np.savetxt(path := tmp_path / "a.txt", np.column_stack([events.t, events.y, events.x]), "%d")
     with pytest.raises(InputError, match="read with columns t,x,y, and the model's"):
         as_recordings(read(path), like(path, columns="t,y,x"))
+
+
+@pytest.mark.parametrize("format", sorted(WRITERS.keys() - {*UNMARKED, "hdf5", "tsv", "txt"}))
+def test_a_written_file_says_that_it_is_upright_and_denoised(tmp_path, make, rows, format):
+    path = tmp_path / f"a.{ {'aedat3': 'aedat', 'evt2': 'raw'}.get(format, format) }"
+    write(path, make(3000), format)
+    steps = ReadOptions(sensor=(60, 40), flip_y=True, denoise_ms=40)
+    ready = read(path, steps)
+    write(path, ready, format)
+    write(path, read(path), format)
+    for options in steps, ReadOptions(like=ways_read([ready])):
+        assert rows(read(path, options)) == rows(ready)
+    if format == "npy":
+        assert np.array_equal(np.load(path)["y"], ready.y)
+
+
+@pytest.mark.parametrize("format", UNMARKED)
+def test_a_flip_is_not_written_where_it_would_be_repeated(tmp_path, make, format):
+    write(path := tmp_path / f"a.{format}", make(width=34, height=34))
+    upright = read(path, ReadOptions(flip_y=True))
+    write(tmp_path / "upright.npz", upright)
+    for recording in upright, read(tmp_path / "upright.npz"):
+        with pytest.raises(InputError, match="could flip it again"):
+            write(path, recording)
+
+
+def test_training_on_upright_exports_does_not_settle_raw_files(tmp_path, make, rows):
+    write(raw := tmp_path / "raw.csv", make())
+    write(export := tmp_path / "export.csv", read(raw, ReadOptions(flip_y=True)))
+    with pytest.raises(InputError, match="--flip-y or --no-flip-y"):
+        read(raw, like(export))
+    assert rows(read(raw, replace(like(export), flip_y=True))) == rows(read(export, like(export)))
+
+
+def test_a_file_that_was_denoised_otherwise_is_filtered_or_refused(tmp_path, make, rows):
+    write(raw := tmp_path / "raw.csv", make(3000))
+    write(mild := tmp_path / "mild.csv", read(raw, ReadOptions(denoise_ms=40)))
+    for options in ReadOptions(denoise_ms=5), like(raw, denoise_ms=5):
+        assert rows(read(mild, options)) == rows(NoiseFilter(5000)(read(mild)))
+    with pytest.raises(InputError, match="accept it with --denoise-ms 40"):
+        read(mild, like(raw, denoise_ms=90))
+    for model in like(raw, denoise_ms=5), like(raw, denoise_ms=90):
+        accepted = read(mild, replace(model, denoise_ms=40))
+        assert rows(as_recordings(accepted, model)[0]) == rows(read(mild))

@@ -107,6 +107,7 @@ def labelled(tmp_path, make):
         "class,startTime_usec,endTime_usec\n7,55000000,57500000\nwave ,51000000,52000000\n",
         "\ufeffTrial 1\n\nEnd (s);Label;Start (s)\n57,5;7,0;55\n;;\n52;wave;51\nTotal;;\n",
         "# notes\nlabel start end\n7 55000 57500\nwave 51000 52000",
+        "class,start,end\n,[s],[s]\n7,55,57.5\nwave,51,52\n",
         "gesture\tonset\toffset\n7\t5\t7.5\nwave\t1\t2\n",
     ],
 )

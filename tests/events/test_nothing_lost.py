@@ -17,7 +17,6 @@ from spinnhmax.events import (
     load_dataset,
     read,
     stream,
-    ways_read,
     write,
     write_gesture_trials,
 )
@@ -94,6 +93,10 @@ def test_each_file_is_a_sample_or_is_named(tree, capsys):
         ("Training/1.dat", "test_set/1.dat", "a training and a test set"),
         ("cat/train/1.dat", "dog/x/Test/1.dat", "a training and a test set"),
         ("cat/1.dat", "test/cat/1.dat", "holds a test set"),
+        ("cat/1.dat", "cat/test/2.dat", "holds a test set"),
+        ("cat/1.dat", "holdout/2.dat", "holds a test set"),
+        ("cat/a/1.dat", "cat/a/val/2.dat", "holds a validation set"),
+        ("cat/train_1.dat", "cat/cat-test-1.dat", "a training and a test set"),
         ("train.dat", "test.dat", "holds the sets train and test"),
         ("cat/1.dat", "Cat/1.dat", "spell them alike"),
         ("cat/1.dat", "cat /1.dat", "spell them alike"),
@@ -105,12 +108,17 @@ def test_splits_and_slips_are_not_classes(tree, first, second, message):
         load_dataset(tree(first, second), ReadOptions(window_ms=100))
 
 
-def test_a_train_or_a_letter_may_be_a_class(tree):
-    assert load_dataset(tree("A/1.dat", "a/1.dat", "train/1.dat"))[1].tolist() == [
-        "A",
-        "a",
-        "train",
-    ]
+@pytest.mark.parametrize("classes", [["A", "a", "train"], ["invalid", "valid"]])
+def test_a_train_or_a_letter_may_be_a_class(tree, classes):
+    assert load_dataset(tree(*(f"{name}/test1.dat" for name in classes)))[1].tolist() == classes
+
+
+def test_a_converted_copy_is_no_second_sample(tree, make, caplog):
+    data = tree("cat/1.npy", "cat/1.dat", "cat/text/1.csv", "dog/1.dat")
+    write(data / "dog/1.npy", make(n=50, seed=1))
+    names = [x.name.removeprefix(f"{data}/") for x in load_dataset(data)[0]]
+    assert names == ["cat/1.dat", "dog/1.dat", "dog/1.npy"]
+    assert "2 files beside a copy" in caplog.text
 
 
 def test_one_split_inside_the_classes_can_be_given(tree):
@@ -226,21 +234,22 @@ def test_whole_times_in_other_units_are_not_taken_for_microseconds(make, n, dura
     assert np.array_equal(as_recordings(np.column_stack([floored, r.x, r.y]))[0].t, floored)
 
 
+@pytest.mark.parametrize("n", [5, 5000])
+def test_milliseconds_since_1970_are_not_taken_for_microseconds(make, n):
+    r = make(n=n, duration=20_000_000)
+    t = r.t // 1000 + 1_700_000_000_000
+    for events in np.column_stack([t, r.x, r.y]), np.rec.fromarrays([t, r.x, r.y], names="t,x,y"):
+        with pytest.raises(InputError, match="--time-unit"):
+            as_recordings(events)
+        assert np.array_equal(as_recordings(events, ReadOptions(time_unit="ms"))[0].t, t * 1000)
+
+
 def test_tables_of_one_kind_share_their_unit(tmp_path, make):
     r = make()
     table(tmp_path / "a.csv", "t,x,y", r.t, r.x, r.y)
     table(tmp_path / "b.csv", "t,x,y", r.t / 1e6, r.x, r.y)
     with pytest.raises(InputError, match=r"a\.csv seems to count time in us, and .*b\.csv in s"):
         load_dataset(tmp_path)
-
-
-@pytest.mark.parametrize("suffix", ["csv", "npz", "h5", "mat"])
-def test_a_written_table_says_that_it_is_upright_and_denoised(tmp_path, make, rows, suffix):
-    write(tmp_path / "raw.csv", make(3000))
-    ready = read(tmp_path / "raw.csv", ReadOptions(flip_y=True, denoise_ms=40))
-    write(tmp_path / f"ready.{suffix}", ready)
-    again = read(tmp_path / f"ready.{suffix}", ReadOptions(like=ways_read([ready])))
-    assert rows(again) == rows(ready)
 
 
 @pytest.mark.parametrize(

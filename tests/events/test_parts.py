@@ -1,8 +1,11 @@
 """Files of several recordings, and tables of times and addresses."""
 
+from dataclasses import replace
+
 import h5py
 import numpy as np
 import pytest
+from faery import EVENTS_DTYPE, aedat
 from scipy.io import savemat
 
 from spinnhmax.errors import InputError
@@ -150,3 +153,70 @@ def test_real_files_as_they_are(data):
     assert (len(set(y)), y[0], X[0].n_events) == (36, "X", 14_813)
     fist = read(data / "postures" / "fist.mat", ReadOptions(address="128*y+x", time_unit="ms"))
     assert (fist.duration_us, fist.p) == (12_392_000, None)
+
+
+@pytest.mark.parametrize("save", [cell_of_structs, struct_array])
+@pytest.mark.parametrize("group", [None, "1-1", "3-3"])
+def test_matlab_counts_from_one_in_all_of_a_file_or_none(tmp_path, make, rows, save, group):
+    only_off = replace(make(), p=np.zeros(600, np.uint8))
+    recordings = [only_off, make(), only_off]
+    save(tmp_path / "a.mat", [replace(r, x=r.x + 1, y=r.y + 1, p=r.p + 1) for r in recordings])
+    X, _ = load_dataset(tmp_path / "a.mat", ReadOptions(group=group))
+    assert list(map(rows, X)) == list(map(rows, [only_off] if group else recordings))
+
+
+@pytest.mark.parametrize(
+    ("text", "classes"),
+    [
+        ("1,cat\n2,dog\n3,cat\n", ["cat", "dog", "cat"]),
+        (",0\n0,7\n1,0\n2,7\n", ["7", "0", "7"]),
+        ("3 big cat\n1 dog\n2 dog\n", ["dog", "dog", "big cat"]),
+        ("id;who;label\n1;a;cat\n2;b;dog\n3;c;cat\n", ["cat", "dog", "cat"]),
+        ('labels\n"cat, big"\nsmall dog,\n2,0\n', ["cat, big", "small dog", "2"]),
+        ("1,cat\n2,dog\n4,cat\n", None),
+        ("cat\tAnn\ndog\tAnn\ncat\tBo\n", None),
+    ],
+)
+def test_a_list_of_classes_may_number_its_lines(tmp_path, make, text, classes):
+    cell_of_structs(tmp_path / "a.mat", [make(n=40)] * 3)
+    (tmp_path / "labels.txt").write_text(text)
+    if classes:
+        assert load_dataset(tmp_path / "a.mat")[1].tolist() == classes
+    else:
+        with pytest.raises(InputError, match="several fields"):
+            load_dataset(tmp_path / "a.mat")
+
+
+def stereo(path, recordings):
+    """An AEDAT 4 file that lists two cameras."""
+
+    def node(place, nodes=(), **values):
+        attributes = {
+            key: aedat.DescriptionAttribute("int" if isinstance(value, int) else "string", value)
+            for key, value in values.items()
+        }
+        return aedat.DescriptionNode(place.split("/")[-2], place, attributes, list(nodes))
+
+    cameras = [
+        node(
+            f"/outInfo/{n}/",
+            [node(f"/outInfo/{n}/info/", sizeX=60, sizeY=40)],
+            typeIdentifier="EVTS",
+        )
+        for n in (0, 1)
+    ]
+    with aedat.Encoder(path, [node("/outInfo/", cameras)], compression=None) as encoder:
+        for track, r in recordings.items():
+            encoder.write(track, np.rec.fromarrays([r.t, r.x, r.y, r.on], EVENTS_DTYPE))
+
+
+def test_no_camera_of_an_aedat_4_file_is_passed_over(tmp_path, make, rows):
+    stereo(path := tmp_path / "a.aedat4", {0: make(), 1: make(seed=1)})
+    with pytest.raises(InputError, match="event tracks '0', '1'; choose one with --group"):
+        read(path)
+    right = read(path, ReadOptions(group="1"))
+    assert (
+        rows(right) == rows(read(path, ReadOptions(like=ways_read([right])))) == rows(make(seed=1))
+    )
+    stereo(path, {1: make(seed=1)})
+    assert rows(read(path)) == rows(right)

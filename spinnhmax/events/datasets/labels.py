@@ -1,11 +1,10 @@
-"""Label files: the classes of a long recording's spans, of files, or of a file's recordings."""
+"""Label files: the classes of a long recording's spans."""
 
 import io
 import logging
 import math
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,8 +19,9 @@ from spinnhmax.events.formats.delimited import (
     read_line,
     separator_of,
     split,
+    unit_cells,
 )
-from spinnhmax.events.formats.fields import name_and_unit
+from spinnhmax.events.formats.fields import name_and_unit, with_units
 from spinnhmax.events.options import MICROSECONDS
 from spinnhmax.events.reading import naming
 from spinnhmax.events.recording import Recording
@@ -34,9 +34,6 @@ HEADINGS = {
 }
 CLASS_NAMES = "gesture_mapping.csv"
 """IBM's table of names for its numbered classes, which is used if it lies beside a label file."""
-CLASS_LIST = "labels.txt"
-"""The classes of a file of many recordings, if it lies beside that file."""
-FILE_HEADING = r"(file|recording|sample)(name|path)?|path"
 UNIT_HINT = " Name the unit in its header, as in start_ms and end_ms; convert frames to time."
 log = logging.getLogger(__name__)
 
@@ -60,7 +57,7 @@ class LabelFile:
         names = _class_names(path.with_name(CLASS_NAMES))
         classes, times = [], []
         with naming(path):
-            headings, separator, rows = _table(path, HEADINGS)
+            headings, separator, rows = table(path, HEADINGS)
             rows = _sample_rows(path, rows, separator)
             for line, (label, *span) in rows:
                 start, end = (number(field, separator) for field in span)
@@ -69,7 +66,7 @@ class LabelFile:
                         f"has class {label[:30]!r} from {span[0][:30]!r} to {span[1][:30]!r} on "
                         f"line {line}. Give a class and two plain numbers, the smaller first."
                     )
-                label = _class_name(label)
+                label = class_name(label)
                 classes.append(names.get(label, label))
                 times.append((start, end))
             units = {name_and_unit(heading)[1] for heading in headings[1:]} - {None}
@@ -120,43 +117,7 @@ def beside(recording: Path) -> Path:
     return recording.with_name(f"{stem_and_suffix(recording)[0]}_labels.csv")
 
 
-def class_list(path: Path, count: int, recordings: Path) -> list[str]:
-    """A class a line, perhaps below a heading, for each of a file's recordings in turn."""
-    with naming(path):
-        classes = [_class_name(line.strip().strip('",;')) for _, line in _lines(path)]
-        classes = list(filter(None, classes))
-        if classes and re.fullmatch(f"({HEADINGS['class']})(e?s)?", classes[0].lower()):
-            del classes[0]
-        if len(classes) != count:
-            raise FormatError(
-                f"names {len(classes):,} classes, and {recordings} holds {count:,} recordings. "
-                "Give one line for each."
-            )
-    return classes
-
-
-def classes_by_file(path: Path, files: list[str], folder: Path) -> dict[str, str]:
-    """The class of each file that a table names by its path in the folder, name or stem."""
-    known = defaultdict(set)
-    for file in files:
-        place = Path(file).relative_to(folder)
-        for name in place.as_posix(), place.name, stem_and_suffix(place)[0]:
-            known[name].add(file)
-    classes: dict[str, str] = {}
-    with naming(path):
-        *_, rows = _table(path, {"file": FILE_HEADING, "class": HEADINGS["class"]})
-        for line, (name, label) in rows:
-            matches = known[name.replace("\\", "/").removeprefix("./")]
-            if len(matches) != 1 or not label or min(matches) in classes:
-                raise FormatError(
-                    f"has {name[:60]!r} on line {line}, which must be one recording in {folder}, "
-                    "named once, with a class. Mend or remove that line."
-                )
-            classes[min(matches)] = _class_name(label)
-    return {file: classes[file] for file in files if file in classes}
-
-
-def _class_name(field: str) -> str:
+def class_name(field: str) -> str:
     """Without a spreadsheet's ".0", and with each accented letter as one character."""
     return unicodedata.normalize("NFC", re.sub(r"^(\d+)[.,]0+$", r"\1", field))
 
@@ -191,13 +152,13 @@ def _class_names(path: Path) -> dict[str, str]:
     if not path.is_file():
         return {}
     with naming(path):
-        *_, rows = _table(path, {"label": "label", "action": "action"})
+        *_, rows = table(path, {"label": "label", "action": "action"})
     return {label: action for _, (label, action) in rows}
 
 
-def _table(path: Path, wanted: Mapping[str, str]) -> tuple[list[str], str | None, list[Row]]:
+def table(path: Path, wanted: Mapping[str, str]) -> tuple[list[str], str | None, list[Row]]:
     """The wanted columns' headings, the separator, and each row's line number and fields."""
-    lines = _lines(path)
+    lines = numbered_lines(path)
     for _, line in lines:
         separator = separator_of(line, len(wanted))
         header = split(line.lstrip("#"), separator)
@@ -212,10 +173,16 @@ def _table(path: Path, wanted: Mapping[str, str]) -> tuple[list[str], str | None
     if any(len(matches) > 1 for matches in places):
         raise FormatError(f"names one of {', '.join(wanted)} twice in its header; rename a column.")
     columns, rows = [matches[0] for matches in places], []
+    headings = header
     for line_number, line in lines:
         fields = split(line, separator)
         if not fields or fields == header:
             continue
+        if wanted is HEADINGS and not rows:
+            cells = unit_cells(line, separator)
+            if (merged := with_units(header, cells)) and merged[columns[1]] != header[columns[1]]:
+                headings = merged
+                continue
         whole = max(columns) < len(fields) <= len(header)
         # A whole row that starts with the first wanted column may be of a class such as "#1".
         if is_comment(line) and not (whole and columns[0] == 0 and wanted is HEADINGS):
@@ -228,9 +195,9 @@ def _table(path: Path, wanted: Mapping[str, str]) -> tuple[list[str], str | None
                 "Mend or remove that line."
             )
         rows.append((line_number, [fields[i] for i in columns]))
-    return [header[i] for i in columns], separator, rows
+    return [headings[i] for i in columns], separator, rows
 
 
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     file = io.StringIO(read_text(path))
     return enumerate(iter(lambda: read_line(file), ""), 1)

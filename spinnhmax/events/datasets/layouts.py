@@ -8,24 +8,20 @@ from typing import NamedTuple
 
 from spinnhmax.errors import InputError
 from spinnhmax.events.datasets import ibm
+from spinnhmax.events.datasets.class_lists import CLASS_LIST, class_list, classes_by_file
+from spinnhmax.events.datasets.copies import converted_copies
 from spinnhmax.events.datasets.folders import entries, files_below, pass_over, recordings_among
-from spinnhmax.events.datasets.labels import (
-    CLASS_LIST,
-    CLASS_NAMES,
-    LabelFile,
-    beside,
-    class_list,
-    classes_by_file,
-)
+from spinnhmax.events.datasets.labels import CLASS_NAMES, LabelFile, beside
 from spinnhmax.events.datasets.names import (
     label_pattern,
     refuse_near_duplicates,
     split_of,
     splits_among,
 )
-from spinnhmax.events.formats.compressed import stem_and_suffix
+from spinnhmax.events.datasets.splits import refuse_mixed_files, refuse_split_folders
+from spinnhmax.events.formats.compressed import folder_and_name, stem_and_suffix
 from spinnhmax.events.options import ReadOptions
-from spinnhmax.events.parts import chosen_parts, part_names
+from spinnhmax.events.parts import chosen_parts, is_container, part_names
 from spinnhmax.events.reading import READERS, naming
 from spinnhmax.files import protect
 
@@ -50,7 +46,7 @@ def find_samples(source: str | Path, options: ReadOptions) -> tuple[list[Sample]
             samples = _split_samples(path, options)
         else:
             folders = [Path(entry) for entry in entries(path) if entry.is_dir()]
-            _refuse_mixed_splits(path, folders)
+            refuse_split_folders(path, folders)
             if folders and ibm.is_tonic_layout(folders):
                 samples, options = _tonic_samples(folders), ibm.tonic_options(options)
             else:
@@ -61,7 +57,9 @@ def find_samples(source: str | Path, options: ReadOptions) -> tuple[list[Sample]
             f"{path} holds no recordings. Give it a folder for each class, with files that end in "
             f"one of {' '.join(READERS)}."
         )
-    return samples, options
+    copies = converted_copies({sample.path: sample.label for sample in samples}, options)
+    pass_over(copies, "beside a copy in another format")
+    return [sample for sample in samples if sample.path not in copies], options
 
 
 def locate_data(source: str | Path) -> Path:
@@ -120,24 +118,7 @@ def _split_samples(split: Path, options: ReadOptions) -> list[Sample]:
         trials = ibm.checked_trials(listing)
         return [sample for trial in trials for sample in _rows(trial, beside(trial))]
     classes = {folder.parent.name: folder for folder in _split_folders(split)}
-    return _class_samples(classes, options)
-
-
-def _refuse_mixed_splits(path: Path, folders: list[Path]) -> None:
-    """Training on a whole that has a test split would leak that split into the model."""
-    listing = ibm.split_list(path, "test")
-    if listing.is_file() and any(trial.is_file() for trial in ibm.trials(listing)):
-        raise _mixed(path, list(ibm.SPLITS))
-    splits = splits_among(folder.name for folder in folders)
-    # One such name may be a class, as a train is among vehicles, unless it holds classes itself.
-    if splits[1:] or (splits and any(entry.is_dir() for entry in entries(path / splits[0]))):
-        raise _mixed(path, splits)
-
-
-def _mixed(path: Path, splits: list[str]) -> InputError:
-    held = " and ".join(f"a {split_of(name)}" for name in splits).replace("train", "training")
-    choices = " or ".join(str(path / name) for name in splits)
-    return InputError(f"{path} holds {held} set; give {choices}.")
+    return _class_samples(split.parent, classes, options)
 
 
 def _tonic_samples(folders: list[Path]) -> list[Sample]:
@@ -159,7 +140,7 @@ def _folder_samples(path: Path, folders: list[Path], options: ReadOptions) -> li
     has_list = len(recordings) == 1 and (path / CLASS_LIST).is_file()
     if any(beside(Path(file)).is_file() for file in recordings) or (has_list and not folders):
         return _labelled_recordings(recordings, folders, options)
-    if samples := _class_samples({folder.name: folder for folder in folders}, options):
+    if samples := _class_samples(path, {folder.name: folder for folder in folders}, options):
         pass_over(recordings, "outside every class's folder")
         return samples
     # A loose file is a class only if it gives many samples: as windows, or as its recordings.
@@ -181,7 +162,7 @@ def _labelled_recordings(
     return samples
 
 
-def _class_samples(classes: dict[str, Path], options: ReadOptions) -> list[Sample]:
+def _class_samples(root: Path, classes: dict[str, Path], options: ReadOptions) -> list[Sample]:
     """The recordings in each class's folder; none if there is none in any."""
     owners = {
         file: name
@@ -196,12 +177,7 @@ def _class_samples(classes: dict[str, Path], options: ReadOptions) -> list[Sampl
             f"The class {empty[0]!r} has no recordings in {classes[empty[0]]}. "
             "Add some, or remove the folder."
         )
-    inside = {(os.path.dirname(sample.path), sample.label) for sample in samples}
-    parts = (
-        part for place, name in inside for part in Path(place).relative_to(classes[name]).parts
-    )
-    if len(splits := splits_among(parts)) > 1:
-        raise _mixed(next(iter(classes.values())).parent, splits)
+    refuse_mixed_files({sample.path: sample.label for sample in samples}, root)
     return list(_with_parts(samples, options))
 
 
@@ -220,9 +196,7 @@ def _labelled_by_name(files: list[str], folder: Path, options: ReadOptions) -> l
                 f"--label-pattern matches the start of no name in {folder}, such as "
                 f"{os.path.basename(files[0])!r}. Correct it."
             )
-    places = (part for file in classes for part in Path(file).parent.relative_to(folder).parts)
-    if len(splits := splits_among(places)) > 1:
-        raise _mixed(folder, splits)
+    refuse_mixed_files(classes, folder)
     pass_over(set(files) - classes.keys(), reason)
     return [Sample(file, label) for file, label in classes.items()]
 
@@ -235,8 +209,11 @@ def _with_parts(samples: list[Sample], options: ReadOptions) -> Iterator[Sample]
     """
 
     def kind(sample: Sample) -> tuple[str, str]:
-        return os.path.dirname(sample.path), stem_and_suffix(sample.path)[1]
+        return folder_and_name(sample.path)[0], stem_and_suffix(sample.path)[1]
 
+    if not any(is_container(sample.path) for sample in samples):
+        yield from samples
+        return
     for _, group in groupby(samples, kind):
         alike = list(group)
         if not part_names(alike[0].path, options):

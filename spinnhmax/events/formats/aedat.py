@@ -1,31 +1,17 @@
 """AEDAT 2.0 (jAER) and 3.1 (cAER), as iniVation's cameras write them."""
 
-import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from spinnhmax.events.formats.addresses import DVS128, from_dvs128
+from spinnhmax.events.formats.addresses import DVS128, Pixels, from_dvs128
+from spinnhmax.events.formats.aedat_header import Header, read_header
 from spinnhmax.events.formats.columns import CHUNK_EVENTS, Columns, FormatError
-from spinnhmax.events.formats.records import (
-    WrappingClock,
-    bytes_left,
-    records,
-    truncated,
-)
+from spinnhmax.events.formats.records import WrappingClock, bytes_left, records, truncated
 from spinnhmax.events.options import ReadOptions
 
-SENSORS = {
-    "dvs128": (128, 128),
-    "tmpdiff128": (128, 128),
-    "davis128": (128, 128),
-    "davis208": (208, 192),
-    "davis240": (240, 180),
-    "davis346": (346, 260),
-    "davis640": (640, 480),
-}
 RECORD_2 = np.dtype([("address", ">u4"), ("t", ">u4")])
 RECORD_3 = np.dtype([("data", "<u4"), ("t", "<u4")])
 PACKET = struct.Struct("<HHIIIIII")
@@ -33,15 +19,19 @@ PACKET = struct.Struct("<HHIIIIII")
 SPECIAL_PACKET, POLARITY_PACKET = 0, 1
 TIMESTAMP_RESET = 1 << 1 | 1
 """The low byte of a special event: libcaer's type 1, above the bit that marks it valid."""
-NOT_DAVIS_EVENT = 0x8000_0400
+NOT_DAVIS_EVENT, NOT_DVS128_EVENT = 0x8000_0400, 0xFFFF_8000
+"""Words with any of these bits carry frames, IMU samples or synchronisation pulses."""
 DVS640 = 640, 480
 """v2e writes this size with the addresses of jAER's DVS640, and others with a DAVIS's."""
-LINE_BYTES = 1 << 20
 
 
-class Header(NamedTuple):
-    camera: str
-    by_v2e: bool
+class Addressing(NamedTuple):
+    """How a camera packs the 32-bit words of AEDAT 2.0."""
+
+    size: tuple[int, int]
+    not_event: int
+    """The bits that are clear in every event."""
+    pixels: Callable[[np.ndarray, tuple[int, int]], Pixels]
 
 
 class ResettingClock(WrappingClock):
@@ -68,85 +58,57 @@ class ResettingClock(WrappingClock):
 def chunks(path: str, options: ReadOptions) -> Iterator[Columns]:
     with open(path, "rb") as file:
         version = file.readline(64).strip()
-        if version == b"#!AER-DAT2.0":
-            yield from _version_2(file, _header(file), options)
-        elif version == b"#!AER-DAT3.1":
-            yield from _version_3(file, _header(file).camera)
-        else:
+        if version not in (b"#!AER-DAT2.0", b"#!AER-DAT3.1"):
             raise FormatError(
                 "does not start as AEDAT 2.0, 3.1 or 4.0 does. If it is an older AEDAT file, "
                 "save it again with jAER."
             )
-
-
-def _header(file: BinaryIO) -> Header:
-    """Read up to the first event."""
-    cameras, by_v2e = [], False
-    while True:
-        start = file.tell()
-        line = file.readline(LINE_BYTES)
-        # A DAVIS address can begin with "#", or even "#\n", but its fourth byte is zero.
-        word = line + file.read(2) if line == b"#\n" else line
-        if not line.startswith(b"#") or b"\0" in word[:4]:
-            file.seek(start)
-            break
-        if not line.endswith(b"\n"):
-            raise truncated("its header")
-        file.seek(start + len(line))
-        if line.startswith((b"#!END-HEADER", b"#End Of ASCII Header")):
-            break
-        if re.match(rb"#\s*(AEChip|-?Source \d+):", line):
-            cameras.append(line.decode("latin-1").split(":", 1)[1].strip())
-        by_v2e = by_v2e or b"AEDat2Output in v2e" in line
-    return Header(" ".join(cameras), by_v2e)
-
-
-def _sensor(camera: str) -> tuple[int, int] | None:
-    """The size of a known camera, or the size that `write` puts in place of a camera's name."""
-    if stated := re.search(r"\b(\d{1,4})x(\d{1,4})$", camera):
-        return int(stated[1]), int(stated[2])
-    return next((size for name, size in SENSORS.items() if name in camera.lower()), None)
+        header = read_header(file)
+        if version.endswith(b"2.0"):
+            decoded = _version_2(file, header, options)
+        else:
+            decoded = _version_3(file, header.sensor)
+        yield from (columns.marked(header.marks) for columns in decoded)
 
 
 def _version_2(file: BinaryIO, header: Header, options: ReadOptions) -> Iterator[Columns]:
-    clock, layout, size = ResettingClock(), "", DVS128
+    clock, addressing = ResettingClock(), None
     for record in records(file, RECORD_2):
         address = record["address"].astype(np.uint32)
-        if not layout:
-            layout, size = _address_layout(header, address, options)
-        # Other words carry frames, IMU samples or synchronisation pulses. v2e has only events.
-        other = 0 if header.by_v2e else {"davis": NOT_DAVIS_EVENT, "dvs128": 0xFFFF_8000}[layout]
-        is_event = (address & other) == 0
-        address, t = address[is_event].astype(np.int32), clock(record["t"][is_event])
-        if layout == "dvs128":
-            yield Columns(t, *from_dvs128(address), size)
-            continue
-        if layout == "davis":
-            x, y, p = address >> 12 & 0x3FF, address >> 22, (address & 0x800) > 0
-        else:
-            x, y, p = address >> 1 & 0x3FF, address >> 11, (address & 1) > 0
-        yield Columns(t, size[0] - 1 - x, size[1] - 1 - y, p, size)
+        addressing = addressing or _addressing(header, address, options)
+        is_event = (address & addressing.not_event) == 0
+        x, y, p = addressing.pixels(address[is_event].astype(np.int32), addressing.size)
+        yield Columns(clock(record["t"][is_event]), x, y, p, addressing.size)
 
 
-def _address_layout(
-    header: Header, address: np.ndarray, options: ReadOptions
-) -> tuple[str, tuple[int, int]]:
-    """ "dvs128", "davis" or "dvs640", and the sensor's size. The addresses must bear it out."""
+def _from_davis(address: np.ndarray, size: tuple[int, int]) -> Pixels:
+    x, y = address >> 12 & 0x3FF, address >> 22
+    return size[0] - 1 - x, size[1] - 1 - y, (address & 0x800) > 0
+
+
+def _from_dvs640(address: np.ndarray, size: tuple[int, int]) -> Pixels:
+    x, y = address >> 1 & 0x3FF, address >> 11
+    return size[0] - 1 - x, size[1] - 1 - y, (address & 1) > 0
+
+
+def _addressing(header: Header, address: np.ndarray, options: ReadOptions) -> Addressing:
+    """From the header or the stated size, which the addresses must bear out."""
     camera = header.camera
     earlier = (how.sensor for how in options.like if how.format.startswith("aedat"))
-    size = _sensor(camera) or options.sensor or next(earlier, None)
+    size = header.sensor or options.sensor or next(earlier, None)
     fits_dvs128 = np.count_nonzero(address >> 16) <= len(address) / 2
     # The low 10 bits hold a frame's sample, and are clear in an event.
     low_bits = address[(address & NOT_DAVIS_EVENT) == 0] & 0x3FF
     fits_davis = np.count_nonzero(low_bits) <= len(low_bits) / 10
     if header.by_v2e:
         if not fits_davis and size in (None, DVS640):
-            return "dvs640", DVS640
+            return Addressing(DVS640, not_event=0, pixels=_from_dvs640)
     elif fits_dvs128 and (not camera or (size == DVS128 and "davis" not in camera.lower())):
-        return "dvs128", DVS128
+        return Addressing(DVS128, NOT_DVS128_EVENT, lambda words, _: from_dvs128(words))
     if size and fits_davis and (not camera or "davis" in camera.lower()):
-        return "davis", size
-    if camera and _sensor(camera):
+        # v2e writes nothing but events.
+        return Addressing(size, 0 if header.by_v2e else NOT_DAVIS_EVENT, _from_davis)
+    if header.sensor:
         raise FormatError(
             f"names the camera {camera!r}, but its addresses are another's. Remove that header "
             "line and give the true size with --sensor, or export the events as text."
@@ -158,9 +120,9 @@ def _address_layout(
     )
 
 
-def _version_3(file: BinaryIO, camera: str) -> Iterator[Columns]:
+def _version_3(file: BinaryIO, size: tuple[int, int] | None) -> Iterator[Columns]:
     """After a reset of the camera's clock, time carries on from the last event."""
-    size, nothing = _sensor(camera), (np.empty(0, RECORD_3), 0)
+    nothing = np.empty(0, RECORD_3), 0
     packets, held, offset, latest = [nothing], 0, 0, 0
     for packet in _polarity_packets(file):
         if packet is None or held >= CHUNK_EVENTS:

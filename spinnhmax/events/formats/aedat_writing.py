@@ -7,14 +7,14 @@ import numpy as np
 from spinnhmax.events.formats.addresses import DVS128
 from spinnhmax.events.formats.aedat import PACKET, POLARITY_PACKET, RECORD_2, RECORD_3
 from spinnhmax.events.formats.columns import FormatError
-from spinnhmax.events.formats.records import (
-    check_gaps,
-)
+from spinnhmax.events.formats.marks import mark_lines
+from spinnhmax.events.formats.records import check_gaps
 from spinnhmax.events.recording import Recording
 
 
-def _write_header(file: BinaryIO, *lines: str) -> None:
+def _write_header(file: BinaryIO, recording: Recording, lines: list[str], last: str) -> None:
     file.write("".join(f"#{line}\r\n" for line in lines).encode())
+    file.write(mark_lines(recording, end="\r\n") + f"#{last}\r\n".encode())
 
 
 def write_version_2(file: BinaryIO, recording: Recording) -> None:
@@ -31,14 +31,18 @@ def write_version_2(file: BinaryIO, recording: Recording) -> None:
     else:
         camera = f"DAVIS {width}x{height}"
         record["address"] = y << 22 | x << 12 | np.where(recording.on, 0x800, 0)
-    _write_header(file, "!AER-DAT2.0", f" AEChip: {camera}", "End Of ASCII Header")
+    _write_header(
+        file, recording, ["!AER-DAT2.0", f" AEChip: {camera}"], last="End Of ASCII Header"
+    )
     file.write(record.tobytes())
 
 
 def write_version_3(file: BinaryIO, recording: Recording) -> None:
     size = recording.width, recording.height
     camera = "DVS128" if size == DVS128 else "{}x{}".format(*size)
-    _write_header(file, "!AER-DAT3.1", "Format: RAW", f"Source 1: {camera}", "!END-HEADER")
+    _write_header(
+        file, recording, ["!AER-DAT3.1", "Format: RAW", f"Source 1: {camera}"], last="!END-HEADER"
+    )
     record = np.empty(recording.n_events, RECORD_3)
     x, y = recording.x.astype(int), recording.y.astype(int)
     record["data"] = x << 17 | y << 2 | np.where(recording.on, 3, 1)

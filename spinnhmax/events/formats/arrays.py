@@ -14,9 +14,12 @@ from numpy.lib import format as npy
 
 from spinnhmax.events.formats.columns import Columns, FormatError, decoding
 from spinnhmax.events.formats.containers import array_chunks, container_chunks, named_arrays
+from spinnhmax.events.formats.marks import mark_lines, marks_in
 from spinnhmax.events.formats.records import truncated
 from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.recording import Recording
+
+MARK_BYTES = 200
 
 
 class StoredArray:
@@ -32,8 +35,8 @@ class StoredArray:
         header = npy.read_array_header_1_0 if first else npy.read_array_header_2_0
         self.shape, self.fortran, self.dtype = header(file)
         self.start, self.files = file.tell(), {0: file}
-        wanted = self.start + math.prod(self.shape) * self.dtype.itemsize
-        if not self.dtype.hasobject and wanted > nbytes:
+        self.end = self.start + math.prod(self.shape) * self.dtype.itemsize
+        if not self.dtype.hasobject and self.end > nbytes:
             raise truncated("an array")
 
     def __getitem__(self, index: Any) -> np.ndarray:
@@ -73,15 +76,21 @@ def chunks(path: str, options: ReadOptions) -> Iterator[Columns]:
             yield from container_chunks(arrays, options)
         else:
             array = StoredArray(lambda: io.FileIO(path), os.path.getsize(path), stack)
-            yield from array_chunks(array, options)
+            file.seek(array.end)
+            marks = marks_in(file.read(MARK_BYTES).decode("latin-1"))
+            yield from (columns.marked(marks) for columns in array_chunks(array, options))
 
 
 def write_npy(file: BinaryIO, recording: Recording) -> None:
-    """A structured array, as Tonic uses. It has no place for the sensor's size."""
+    """A structured array, as Tonic uses. It has no place for the sensor's size.
+
+    Marks follow the array, where NumPy does not look.
+    """
     columns = {"t": recording.t, "x": recording.x, "y": recording.y, "p": recording.p}
     fields = {name: column for name, column in columns.items() if column is not None}
     dtype = [(name, column.dtype) for name, column in fields.items()]
     np.save(file, np.rec.fromarrays(list(fields.values()), dtype))
+    file.write(mark_lines(recording))
 
 
 def write_npz(file: BinaryIO, recording: Recording) -> None:

@@ -16,6 +16,7 @@ from spinnhmax.events.recording import Recording
 
 CHUNK_EVENTS = 1 << 19
 """Events that a reader decodes at a time."""
+STATED_OPTIONS = "sensor", "flip_y", "denoise_ms"
 
 
 class FormatError(InputError):
@@ -52,9 +53,11 @@ class Columns(NamedTuple):
         """With the steps that the file says it has been through: see `HowRead.marks`."""
         if not marks:
             return self
-        stated = self.how.stated + ("flip_y",) * bool(marks.get("upright"))
+        upright = bool(marks.get("upright"))
         denoise_ms = marks["denoise_ms"] if 0 < marks.get("denoise_ms", 0) <= 1e9 else None
-        return self._replace(how=replace(self.how, stated=stated, denoise_ms=denoise_ms))
+        marked = ("flip_y",) * upright + ("denoise_ms",) * bool(denoise_ms)
+        how = replace(self.how, flip_y=upright, denoise_ms=denoise_ms, marked=marked)
+        return self._replace(how=how)
 
 
 def no_columns(size: tuple[int, int] | None = None) -> Columns:
@@ -63,12 +66,19 @@ def no_columns(size: tuple[int, int] | None = None) -> Columns:
     return Columns(nothing, nothing, nothing, nothing, size, HowRead(format=TABLE))
 
 
-def to_recording(columns: Columns, name: str, options: ReadOptions) -> Recording:
-    """Check coordinates and polarity. The events stay in file order."""
+def to_recording(
+    columns: Columns, name: str, options: ReadOptions, format: str = TABLE
+) -> Recording:
+    """Check coordinates and polarity. The events stay in file order.
+
+    Args:
+        format: the file's, for columns that do not say that they are a table's.
+    """
     x, width = _pixels(columns.x, "x")
     y, height = _pixels(columns.y, "y")
     size = options.sensor or columns.size
-    if size is None and options.flip_y:
+    flip = options.flip_y and not columns.how.flip_y
+    if size is None and flip:
         size = next((earlier.sensor for earlier in options.like if earlier.sensor), None)
     if size is not None:
         if not all(0 < side <= MAX_SIDE for side in size):
@@ -80,32 +90,39 @@ def to_recording(columns: Columns, name: str, options: ReadOptions) -> Recording
             )
         width, height = size
     p = None if columns.p is None else _polarity(columns.p)
-    stated = tuple(name for name in ("sensor", "flip_y") if getattr(options, name) is not None)
+    stated = tuple(name for name in STATED_OPTIONS if getattr(options, name) is not None)
     sensor = None if size is None else (int(width), int(height))
-    how = _completed(columns.how, columns.size, sensor, stated)
+    how = _completed(columns.how, format, columns.size, sensor, stated)
     chunk = Recording(
         columns.t, x, y, p, int(width), int(height), size is not None, name, how_read=how
     )
-    return oriented(flipped(chunk) if options.flip_y else chunk, options.like)
+    return oriented(flipped(chunk) if flip else chunk, options.like)
 
 
 @lru_cache(maxsize=64)
 def _completed(
     how: HowRead,
+    format: str,
     file_sensor: tuple[int, int] | None,
     sensor: tuple[int, int] | None,
     stated: tuple[str, ...],
 ) -> HowRead:
     """Cached, so that the recordings of a data set share one."""
-    return replace(how, file_sensor=file_sensor, sensor=sensor, stated=how.stated + stated)
+    return replace(
+        how,
+        format=how.format or format,
+        file_sensor=file_sensor,
+        sensor=sensor,
+        stated=how.stated + stated,
+    )
 
 
 def _pixels(values: np.ndarray, axis: str) -> tuple[np.ndarray, int]:
-    """The coordinates as uint16, and one more than the largest."""
+    """The coordinates as uint16, and one more than the largest. A view is always copied."""
     if not len(values):
         return values.astype(np.uint16), 0
     if values.dtype.kind == "u" and values.itemsize <= 2:
-        values, low = values.astype(np.uint16), 0
+        values, low = values.astype(np.uint16, copy=not values.flags.owndata), 0
     else:
         low = values.min()
     high = values.max()
@@ -124,7 +141,7 @@ def _pixels(values: np.ndarray, axis: str) -> tuple[np.ndarray, int]:
 
 def _polarity(values: np.ndarray) -> np.ndarray:
     if values.dtype.kind == "b":
-        return values.astype(np.uint8)
+        return values.view(np.uint8) if values.flags.owndata else values.astype(np.uint8)
     valid = is_polarity(values)
     if not valid.all():
         raise FormatError(

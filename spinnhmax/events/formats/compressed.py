@@ -18,9 +18,15 @@ def is_compressed(path: str | Path) -> bool:
     return os.fspath(path).lower().endswith(".gz")
 
 
+def folder_and_name(path: str | Path) -> tuple[str, str]:
+    """Like `os.path.split`, which takes a tenth of the time that a small recording does."""
+    folder, _, name = os.fspath(path).replace(os.sep, "/").rpartition("/")
+    return folder, name
+
+
 def stem_and_suffix(path: str | Path) -> tuple[str, str]:
     """("a", ".csv") for both a.csv and a.CSV.gz."""
-    name = os.path.basename(path)
+    name = folder_and_name(path)[1]
     stem, dot, suffix = name.rpartition(".")
     if suffix.lower() == "gz":
         stem, dot, suffix = (name := stem).rpartition(".")

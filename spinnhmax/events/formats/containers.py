@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -29,7 +30,7 @@ def container_chunks(arrays: Mapping[str, Array], options: ReadOptions) -> Itera
     """The one table among arrays named by paths such as "events/x"; or see `PartOptions`."""
     tables, facts = _tables(arrays, options), _facts(arrays)
     if not isinstance(options, PartOptions):
-        name = _chosen(list(tables), options)
+        name = chosen_group(list(tables), options, "tables")
         group = name if options.group else None
         for columns in _chunks(tables[name], _facts_for(name, facts), options):
             yield columns._replace(how=replace(columns.how, group=group))
@@ -42,6 +43,13 @@ def container_chunks(arrays: Mapping[str, Array], options: ReadOptions) -> Itera
                 yield columns._replace(part=name)
         except FormatError as error:
             raise FormatError(f"({name}) {error}") from None
+
+
+def every_chunk(arrays: Mapping[str, Array], options: ReadOptions) -> Iterator[Columns]:
+    """Those of all the tables that can be read, whichever are asked for."""
+    for table in _tables(arrays, options).values():
+        with suppress(FormatError):
+            yield from _chunks(table, {}, options)
 
 
 def _tables(arrays: Mapping[str, Array], options: ReadOptions) -> dict[str, Table]:
@@ -78,13 +86,14 @@ def _event_vectors(vectors: dict[str, Array]) -> dict[str, Array]:
     return named | {name: vector for name, vector in vectors.items() if vector.shape in shapes}
 
 
-def _chosen(names: list[str], options: ReadOptions) -> str:
+def chosen_group(names: list[str], options: ReadOptions, kind: str) -> str:
+    """The only one of a file's tables or tracks, or the one that the user or the model names."""
     earlier = [how.group for how in options.like if how.group in names]
     wanted = options.group or next(iter(earlier), None)
     chosen = [name for name in names if (wanted or name).strip("/") == name.strip("/")]
     if len(chosen) != 1:
         count = f"{len(names):,} " * (len(names) > 2)
-        raise FormatError(f"holds the {count}tables {_listed(names)}; choose one with --group.")
+        raise FormatError(f"holds the {count}{kind} {_listed(names)}; choose one with --group.")
     return chosen[0]
 
 

@@ -66,6 +66,11 @@ def split(line: str, separator: str | None) -> list[str]:
     return fields
 
 
+def unit_cells(line: str, separator: str | None) -> list[str]:
+    """The fields of a line that may be a row of units, which may also be a comment."""
+    return split(re.sub(r"[][()]", "", line.lstrip("#%/")), separator)
+
+
 def number(field: str, separator: str | None) -> float | None:
     """The field's value, if it has one. Where commas do not separate, they mark decimals."""
     try:

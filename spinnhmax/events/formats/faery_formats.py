@@ -6,22 +6,27 @@ The Event Stream specification names no origin. faery takes its rows to count fr
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import faery
 import numpy as np
+from faery import aedat
 
 from spinnhmax.events.formats import prophesee
 from spinnhmax.events.formats.columns import CHUNK_EVENTS, Columns, FormatError, decoding
+from spinnhmax.events.formats.containers import chosen_group
+from spinnhmax.events.formats.marks import mark_lines, marks_in
 from spinnhmax.events.formats.records import bytes_left, records, truncated
+from spinnhmax.events.how_read import HowRead
 from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.recording import Recording
 
 EVT_SIDE = 2048
 """The most that EVT's 11-bit coordinates can span."""
 EVT_WORD_BYTES = {"2": 4, "3": 2}
+FIELDS = "t", "x", "y", "on"
 
 
 def chunks(path: str, options: ReadOptions) -> Iterator[Columns]:
@@ -39,18 +44,42 @@ def chunks(path: str, options: ReadOptions) -> Iterator[Columns]:
             "Give it the extension of its true format."
         )
     with decoding("an event file"):
+        track = _chosen_track(path, options) if kind == "aedat" else None
         decoder = faery.events_stream_from_file(
-            path, dimensions_fallback=(EVT_SIDE, EVT_SIDE), file_type=kind
+            path, track_id=track, dimensions_fallback=(EVT_SIDE, EVT_SIDE), file_type=kind
         )
         size = prophesee.sensor(header) if header else decoder.dimensions()
-        packets, held = [np.empty(0, faery.EVENTS_DTYPE)], 0
-        for packet in decoder:
-            if held >= CHUNK_EVENTS:
-                yield _columns(packets, size)
-                packets, held = [], 0
-            packets.append(packet)
-            held += len(packet)
-        yield _columns(packets, size)
+        how = HowRead(group=options.group if track is not None else None)
+        for packets in _batches(decoder):
+            t, x, y, on = (np.concatenate([p[name] for p in packets]) for name in FIELDS)
+            yield Columns(t.astype(np.int64), x, y, on, size, how).marked(marks_in(header))
+
+
+def _chosen_track(path: str, options: ReadOptions) -> int | None:
+    """Which camera of an AEDAT 4 file to read; None if it lists only one."""
+    with aedat.Decoder(path=Path(path)) as decoder:
+        listed = sorted(track.id for track in decoder.tracks() if track.data_type == "events")
+        if len(listed) < 2:
+            return None
+        used: set[int] = set()
+        for track, packet in decoder:
+            if track.data_type == "events" and len(packet):
+                used.add(track.id)
+            if len(used) == len(listed):
+                break
+    names = [str(number) for number in sorted(used) or listed[:1]]
+    return int(chosen_group(names, options, "event tracks"))
+
+
+def _batches(packets: Iterable[np.ndarray]) -> Iterator[list[np.ndarray]]:
+    batch, held = [np.empty(0, faery.EVENTS_DTYPE)], 0
+    for packet in packets:
+        if held >= CHUNK_EVENTS:
+            yield batch
+            batch, held = [], 0
+        batch.append(packet)
+        held += len(packet)
+    yield batch
 
 
 def _check_evt(header: str, file: BinaryIO) -> None:
@@ -83,16 +112,13 @@ def _check_evt3_wraps(file: BinaryIO) -> None:
             )
 
 
-def _columns(packets: list[np.ndarray], size: tuple[int, int] | None) -> Columns:
-    t, x, y, on = (np.concatenate([p[name] for p in packets]) for name in ("t", "x", "y", "on"))
-    return Columns(t.astype(np.int64), x, y, on, size)
-
-
 def write(file: BinaryIO, recording: Recording, suffix: str, version: Any = None) -> None:
     events = np.empty(recording.n_events, faery.EVENTS_DTYPE)
     events["t"], events["x"], events["y"] = recording.t, recording.x, recording.y
     events["on"] = recording.on
     stream = faery.events_stream_from_array(events, (recording.width, recording.height))
+    if suffix == ".raw":
+        file.write(mark_lines(recording, "%"))
     # faery writes only to a path, and picks the format by its extension.
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder, f"draft{suffix}")

@@ -37,6 +37,32 @@ def name_and_unit(heading: str) -> tuple[str, str | None]:
     return "".join(words), unit
 
 
+def unit_of(text: str) -> str | None:
+    """The unit of time in a cell such as "ms", "[µs]" or "(in seconds)"."""
+    word = re.fullmatch(r"\W*(?:in )?(\w+)\W*", re.sub(MICRO, "u", text.lower()))
+    return _lookup(UNITS, word[1]) if word else None
+
+
+def with_units(headings: Sequence[str], row: Sequence[str]) -> list[str] | None:
+    """The headings with the units of time in the row below them; None if it is no row of units."""
+    units = [unit_of(cell) for cell in row]
+    # Polarity's cell may say "0/1" or "1", and no other has a digit.
+    digits = any(re.search(r"[2-9]|\d\d", cell) for cell in row)
+    if not any(units) or digits or len(row) > len(headings):
+        return None
+    merged = list(headings)
+    for index, unit in enumerate(units):
+        own = name_and_unit(headings[index])[1]
+        if unit and own not in (None, unit):
+            raise FormatError(
+                f"has the unit {unit} below the heading {headings[index][:30]!r}; remove the "
+                "wrong one."
+            )
+        if unit and not own:
+            merged[index] += f" ({unit})"
+    return merged
+
+
 def _lookup(patterns: dict[str, str], word: str) -> str | None:
     return next((key for key, pattern in patterns.items() if re.fullmatch(pattern, word)), None)
 

@@ -4,6 +4,7 @@ import io
 import math
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, BinaryIO, TypeAlias
 
 import h5py
@@ -50,6 +51,13 @@ class CheckedDataset:
 
 
 def chunks(path: str, options: ReadOptions) -> Iterator[Columns]:
+    with opened(path) as arrays:
+        yield from container_chunks(arrays, options)
+
+
+@contextmanager
+def opened(path: str) -> Iterator[dict[str, Any]]:
+    """The file's arrays by path, which are read when they are sliced."""
     with decoding("an HDF5 file"), h5py.File(path, "r", locking=False) as file:
         arrays = dict(_facts("", file))
 
@@ -58,7 +66,7 @@ def chunks(path: str, options: ReadOptions) -> Iterator[Columns]:
                 arrays.update(_arrays(name, node))
 
         file.visititems(collect)
-        yield from container_chunks(arrays, options)
+        yield arrays
 
 
 def _arrays(name: str, node: Node) -> Iterator[tuple[str, Any]]:

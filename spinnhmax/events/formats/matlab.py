@@ -1,6 +1,7 @@
 """MATLAB files with x, y, p and ts as variables or as the fields of structs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.io import loadmat, savemat
 from scipy.io.matlab import mat_struct, matfile_version
 
 from spinnhmax.events.formats.columns import Columns, decoding
-from spinnhmax.events.formats.containers import container_chunks, named_arrays
+from spinnhmax.events.formats.containers import container_chunks, every_chunk, named_arrays
 from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.recording import Recording
 
@@ -17,23 +18,35 @@ HDF5_VERSION = 2
 
 
 def chunks(path: str, options: ReadOptions) -> Iterator[Columns]:
-    with decoding("a MATLAB file"):
-        if matfile_version(path)[0] == HDF5_VERSION:
-            from spinnhmax.events.formats import hdf5
-
-            parts = hdf5.chunks(path, options)
-        else:
-            variables = loadmat(path, struct_as_record=False, squeeze_me=True)
-            arrays = (pair for name in variables for pair in _arrays(name, variables[name]))
-            parts = container_chunks(dict(arrays), options)
-        from_one = False
-        for part in parts:
-            # The readers published with N-MNIST add 1 to x, y and polarity alike.
-            if part.p is not None and part.how.address is None:
-                from_one = from_one or bool((part.p == 2).any() and part.p.min() >= 1)
+    with decoding("a MATLAB file"), _opened(path) as arrays:
+        from_one = None
+        for part in container_chunks(arrays, options):
+            if len(part.t) and part.p is not None and part.how.address is None:
+                if from_one is None:
+                    from_one = _counts_from_one(every_chunk(arrays, options))
                 if from_one:
                     part = part._replace(x=part.x - 1, y=part.y - 1, p=part.p - 1)
             yield part
+
+
+def _opened(path: str) -> AbstractContextManager[dict[str, Any]]:
+    if matfile_version(path)[0] == HDF5_VERSION:
+        from spinnhmax.events.formats import hdf5
+
+        return hdf5.opened(path)
+    variables = loadmat(path, struct_as_record=False, squeeze_me=True)
+    return nullcontext(dict(pair for name in variables for pair in _arrays(name, variables[name])))
+
+
+def _counts_from_one(whole_file: Iterable[Columns]) -> bool:
+    """The readers published with N-MNIST add 1 to x, y and polarity alike.
+
+    The first chunk with a polarity other than 1 decides for the whole file.
+    """
+    for part in whole_file:
+        if part.p is not None and (part.p != 1).any():
+            return bool((part.p == 2).any() and part.p.min() >= 1)
+    return False
 
 
 def _arrays(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:

@@ -22,12 +22,12 @@ OVERFLOW_ROW, OVERFLOW_US = 240, 1 << 13
 
 def chunks(path: str, options: ReadOptions) -> Iterator[Columns]:
     offset = 0
-    with open(path, "rb") as file:
+    with open(path, "rb", buffering=0) as file:
         for record in records(file, RECORD):
+            x, y = record["x"].astype(np.uint16), record["y"].astype(np.uint16)
             word = record["word"].astype(np.uint32)
-            x, y = record["x"].astype(np.uint16), (word >> 24).astype(np.uint16)
             t, p = (word & (ON - 1)).astype(np.int64), (word & ON) > 0
-            if not offset and x.max(initial=0) < SIDE and y.max(initial=0) < SIDE and t.any():
+            if len(t) and not offset and np.maximum(x, y).max() < SIDE and (t[-1] or t.any()):
                 yield Columns(t, x, y, p, (SIDE, SIDE))
                 continue
             # The format has no signature, so only orderly times tell it from any other file.

@@ -7,6 +7,7 @@ from typing import BinaryIO
 import numpy as np
 
 from spinnhmax.events.formats.columns import Columns, FormatError
+from spinnhmax.events.formats.marks import mark_lines, marks_in
 from spinnhmax.events.formats.records import WrappingClock, check_gaps, records, truncated
 from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.recording import Recording
@@ -58,7 +59,7 @@ def chunks(path: str, options: ReadOptions) -> Iterator[Columns]:
                 x, y, p = data & 0x3FFF, data >> 14 & 0x3FFF, data >> 28
             else:
                 x, y, p = data & 0x1FF, data >> 9 & 0xFF, data >> 17 & 1
-            yield Columns(clock(record["t"]), x, y, p, size)
+            yield Columns(clock(record["t"]), x, y, p, size).marked(marks_in(header))
 
 
 def write_dat(file: BinaryIO, recording: Recording) -> None:
@@ -67,7 +68,9 @@ def write_dat(file: BinaryIO, recording: Recording) -> None:
     record = np.empty(recording.n_events, RECORD)
     record["t"] = recording.t % 2**32
     record["data"] = recording.on.astype(int) << 28 | recording.y.astype(int) << 14 | recording.x
-    file.write(header.encode() + CHANGE_DETECTION[1] + record.tobytes())
+    file.write(
+        header.encode() + mark_lines(recording, "%") + CHANGE_DETECTION[1] + record.tobytes()
+    )
 
 
 def write_evt3(file: BinaryIO, recording: Recording) -> None:
@@ -83,5 +86,6 @@ def write_evt3(file: BinaryIO, recording: Recording) -> None:
     high = np.arange((t[-1] >> 12) + 1)
     body = np.insert(words.ravel(), 3 * t.searchsorted(high << 12), TIME_HIGH << 12 | high & 0xFFF)
     size = f"width={recording.width};height={recording.height}"
-    file.write(f"% evt 3.0\n% format EVT3;{size}\n% t0 {recording.t[0]}\n% end\n".encode())
+    file.write(f"% evt 3.0\n% format EVT3;{size}\n% t0 {recording.t[0]}\n".encode())
+    file.write(mark_lines(recording, "%") + b"% end\n")
     file.write(body.tobytes())

@@ -30,12 +30,14 @@ def table_chunks(
     options: ReadOptions,
     size: tuple[int, int] | None = None,
     structured: bool = False,
+    noted_unit: str | None = None,
 ) -> Iterator[Columns]:
     """Interpret a table. Its first block settles what is unsaid.
 
     Args:
         structured: it is a structured array, whose whole times are microseconds by the
             convention of Tonic and faery.
+        noted_unit: the unit of time that the file gives apart from its headings.
     """
     roles: dict[str, int] = {}
     how, clock = None, WrappingClock()
@@ -43,7 +45,7 @@ def table_chunks(
         if not len(block[0]):
             continue
         if how is None:
-            how, roles = _settle(block, headings, options, structured)
+            how, roles = _settle(block, headings, options, structured, noted_unit)
             size = addresses.DVS128 if addresses.is_dvs128(how.address) else size
         t, unit = block[roles["t"]], str(how.time_unit)
         _refuse_thousands(t, unit)
@@ -54,11 +56,15 @@ def table_chunks(
 
 
 def _settle(
-    block: Block, headings: Sequence[str] | None, options: ReadOptions, structured: bool
+    block: Block,
+    headings: Sequence[str] | None,
+    options: ReadOptions,
+    structured: bool,
+    noted_unit: str | None,
 ) -> tuple[HowRead, dict[str, int]]:
     """How to read the table, and the index of each column that is used."""
     kind = kind_of_table(headings, len(block), structured)
-    options = options.for_table(kind)
+    given_unit, options = options.time_unit, options.for_table(kind)
     roles = named_roles(headings, len(block), options.columns)
     if any(block[i].dtype.kind not in "biuf" for i in roles.values() or range(len(block))):
         raise FormatError("has a column of t, x, y or p that is not numbers; save it again.")
@@ -70,7 +76,8 @@ def _settle(
 
     t, address = block[roles["t"]], options.address if "address" in roles else None
     x, y, _ = _pixels(block, roles, address)
-    unit = options.time_unit or (name_and_unit(headings[roles["t"]])[1] if headings else None)
+    header_unit = name_and_unit(headings[roles["t"]])[1] if headings else None
+    unit = given_unit or (None if header_unit else noted_unit) or options.time_unit or header_unit
     if unit is None:
         _refuse_thousands(t, unit)
         earlier = {str(how.time_unit) for how in options.like if "time_unit" in how.stated}

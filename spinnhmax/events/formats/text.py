@@ -17,8 +17,17 @@ from spinnhmax.events.formats.delimited import (
     read_line,
     separator_of,
     split,
+    unit_cells,
 )
-from spinnhmax.events.formats.fields import kind_of_table, named_roles, names_events
+from spinnhmax.events.formats.fields import (
+    kind_of_table,
+    named_roles,
+    names_events,
+    role_of,
+    unit_of,
+    with_units,
+)
+from spinnhmax.events.formats.marks import mark_lines, marks_in
 from spinnhmax.events.formats.table import table_chunks
 from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.recording import Recording
@@ -26,6 +35,7 @@ from spinnhmax.events.recording import Recording
 BLOCK_CHARS = 1 << 22
 PREAMBLE_LINES = 1000
 SENSOR_LINE = r"\W*#\s*sensor[:=\s]+(\d{1,9})\s*[x\xd7]\s*(\d{1,9})\W*"
+UNIT_LINE = r"\W*(?:t|times?|time ?stamps?)[ _]*(?:units?|is|are)?\s*(?:in |[:=(\[])(.{1,20})\s*"
 WORDS = {"true": "1", "false": "0", "on": "1", "off": "0"}
 
 
@@ -39,6 +49,10 @@ class Preamble:
     line_number: int = 0
     separator: str | None = None
     marks: dict[str, float] = dataclasses.field(default_factory=dict)
+    unit: str | None = None
+    """From a line such as "# time unit: ms"."""
+    header_rows: list[list[str]] = dataclasses.field(default_factory=list)
+    """The header and any row of units, which recur where files were joined."""
 
     @property
     def named(self) -> bool:
@@ -52,7 +66,8 @@ def chunks(path: str, options: ReadOptions) -> Iterator[Columns]:
         if not preamble.first_row and not preamble.named:
             raise FormatError("holds no table of events: it needs rows of t, x, y and perhaps p.")
         blocks = _blocks(file, preamble, options) if preamble.first_row else []
-        for columns in table_chunks(blocks, preamble.headings, options, preamble.size):
+        headings, size = preamble.headings, preamble.size
+        for columns in table_chunks(blocks, headings, options, size, noted_unit=preamble.unit):
             yield columns.marked(preamble.marks)
 
 
@@ -63,7 +78,7 @@ def peek(path: str | Path) -> Preamble:
 
 def _preamble(file: TextIO, pairs: bool = False) -> Preamble:
     """With `pairs`, a line of two numbers is a time and an address, and not the sensor's size."""
-    preamble = Preamble()
+    preamble, header_separator = Preamble(), None
     while preamble.line_number < PREAMBLE_LINES and (line := read_line(file)):
         preamble.line_number += 1
         bare = line.lstrip(" #%/")
@@ -73,12 +88,18 @@ def _preamble(file: TextIO, pairs: bool = False) -> Preamble:
         size = re.fullmatch(SENSOR_LINE, line, re.IGNORECASE)
         if not pairs and not (preamble.named and len(preamble.headings or ()) == 2):
             size = size or re.fullmatch(r"(\d{1,4})[ ,;\t](\d{1,4})[\s,;]*", line)
-        if mark := re.fullmatch(r"# (upright|denoise_ms) (\d+(?:\.\d+)?)\W*", line):
-            preamble.marks[mark[1]] = float(mark[2])
+        noted = re.fullmatch(UNIT_LINE, line, re.IGNORECASE)
+        if marks := marks_in(line):
+            preamble.marks |= marks
+        elif noted and unit_of(noted[1]):
+            preamble.unit = unit_of(noted[1])
+        elif headings := _with_unit_row(preamble, line, header_separator):
+            preamble.headings = headings
+            preamble.header_rows.append(split(line, header_separator))
         elif size and not preamble.size:
             preamble.size = int(size[1]), int(size[2])
         elif not numbers and names_events(fields) and not (preamble.named and is_comment(line)):
-            preamble.headings = fields
+            preamble.headings, preamble.header_rows, header_separator = fields, [fields], separator
         elif is_comment(line) or not fields:
             continue
         elif preamble.named or (numbers >= 2 and numbers >= len([f for f in fields if f]) / 2):
@@ -87,8 +108,20 @@ def _preamble(file: TextIO, pairs: bool = False) -> Preamble:
                 preamble.headings = None  # it was a title
             break
         elif not numbers:
-            preamble.headings = fields
+            preamble.headings, preamble.header_rows, header_separator = fields, [fields], separator
     return preamble
+
+
+def _with_unit_row(preamble: Preamble, line: str, separator: str | None) -> list[str] | None:
+    """The headings with their units, if this line is a row of units below them."""
+    if not preamble.headings:
+        return None
+    cells = unit_cells(line, separator)
+    # Units that are out of place, as in prose, say nothing of the time.
+    in_place = zip(map(role_of, preamble.headings), map(unit_of, cells), strict=False)
+    if preamble.named and not any(role == "t" and unit for role, unit in in_place):
+        return None
+    return None if names_events(cells) else with_units(preamble.headings, cells)
 
 
 def _is_pair(line: str) -> bool:
@@ -148,7 +181,7 @@ def _parse_by_line(
         if is_comment(line):
             continue
         fields = split(line.partition(" #")[0], preamble.separator)
-        if not fields or fields == preamble.headings:
+        if not fields or fields in preamble.header_rows:
             continue
         if not used[-1] < len(fields) <= count:
             raise FormatError(
@@ -175,8 +208,7 @@ def write(file: BinaryIO, recording: Recording, separator: str) -> None:
     columns = [c for c in (recording.t, recording.x, recording.y, recording.p) if c is not None]
     if recording.size_known:
         file.write(f"# sensor {recording.width}x{recording.height}\n".encode())
-    for name, value in recording.how_read.marks().items():
-        file.write(f"# {name} {value:.3f}\n".encode())
+    file.write(mark_lines(recording))
     file.write(separator.join(["t_us", "x", "y", "p"][: len(columns)]).encode() + b"\n")
     line = separator.join(["%d"] * len(columns)) + "\n"
     for start in range(0, recording.n_events, CHUNK_EVENTS):

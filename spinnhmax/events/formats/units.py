@@ -16,6 +16,8 @@ INTERVAL_US = 50, 2e6
 """The believable range of the median time between two events of one pixel."""
 EPOCH_NS = 1e17
 """Larger times can only be nanoseconds since 1970."""
+EPOCH_MS = 1e12, 4e12
+"""The years 2001 to 2096 in milliseconds since 1970, or some weeks of a camera's microseconds."""
 FEW_EVENTS = 20
 """A table with fewer has no rate to judge by."""
 
@@ -29,6 +31,8 @@ def inferred_unit(
     whole = t.dtype.kind != "f" or (t == np.floor(t)).all()
     if whole and float(t.max()) > EPOCH_NS:
         return "ns"
+    if whole and EPOCH_MS[0] <= float(t.max()) <= EPOCH_MS[1]:
+        raise _unclear(t)
     if whole and whole_times_are_us:
         return "us"
     interval = _median_interval(t, x, y)
@@ -39,11 +43,15 @@ def inferred_unit(
     }
     unit = _of_whole_times(t, interval, believable) if whole else _of_fractions(t, believable)
     if unit is None or (unit not in earlier and believable.intersection(earlier)):
-        raise FormatError(
-            f"has times from {t.min():.15g} to {t.max():.15g}, and their unit is unclear. "
-            "Give it with --time-unit s, ms, us or ns."
-        )
+        raise _unclear(t)
     return unit
+
+
+def _unclear(t: np.ndarray) -> FormatError:
+    return FormatError(
+        f"has times from {t.min():.15g} to {t.max():.15g}, and their unit is unclear. "
+        "Give it with --time-unit s, ms, us or ns."
+    )
 
 
 def _of_whole_times(t: np.ndarray, interval: float | None, believable: set[str]) -> str | None:
