@@ -149,4 +149,10 @@ def _scores(imported: "Imported") -> list[str]:
             f"Accuracy on the sample's {imported.n:,} recordings: {imported.accuracy:.1%} in the "
             f"board's arithmetic, {imported.float_accuracy:.1%} in floating point."
         )
-    return [*lines, f"The board and floating point agree on {imported.agreement:.1%} of labels."]
+    lines.append(f"The board and floating point agree on {imported.agreement:.1%} of labels.")
+    if imported.tried:
+        lines.append(
+            "The choices were made on these same recordings. Run spinnhmax evaluate on others for "
+            "a fair accuracy, and for the baseline with no network."
+        )
+    return lines

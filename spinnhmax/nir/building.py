@@ -83,7 +83,8 @@ def build(stepped: Stepped, route: Route, most_spikes: Mapping[str, int] | None 
         links = []
         for source, delay, weights in cells.dynamics.links:
             if (ticks := delay + lags[name] - lags[source]) < 1:
-                notes.append(f"the loop from {source} to {name} takes {1 - ticks} more ticks")
+                more = f"{1 - ticks} more tick{'s' * (ticks < 0)}"
+                notes.append(f"the loop from {source} to {name} takes {more} than in the graph")
             pairs = np.outer(groups[source].signs > 0, groups[name].signs)
             wide = sparse.kron(weights, sparse.csr_array(pairs), format="csr")
             links.append(Link(source, max(ticks, 1), wide))

@@ -149,8 +149,8 @@ class Candidates:
         for reset, firing, floor in product(self.writer.resets, firings, floors):
             if floor is None or reset in ("zero", "subtract"):
                 yield {"reset": reset, "firing": firing, "floor": floor, "leak": None}
-        for reset, leak in product(("zero", "subtract"), () if self._leaks else LEAKS):
-            yield {"reset": reset, "firing": "once", "floor": None, "leak": leak}
+        for leak in () if self._leaks else LEAKS:  # the firmware's plainest cell, and its cheapest
+            yield {"reset": "zero", "firing": "once", "floor": None, "leak": leak}
 
     def _readouts(self, outputs: int) -> Iterator[Choice]:
         (output,) = self.circuit.outputs.values()

@@ -52,7 +52,7 @@ def export_nir(model: Any, path: str | Path, *, dt: float | None = None) -> None
     host = {field.name: getattr(recogniser, field.name) for field in fields(Recogniser)}
     del host["network"]
     layers = [(layer.name, layer.shape, layer.peak) for layer in network.layers]
-    text, arrays = describe({"host": host, "layers": layers, "tick_ms": network.tick_ms})
+    text, arrays = describe({"host": host, "layers": layers})
     # HDF5 cannot compress an array without axes, and does not store NumPy's text.
     packed = {name: _pack(array) for name, array in arrays.items()}
     own = {"description": text, "arrays": packed}

@@ -29,9 +29,14 @@ class Heat(NamedTuple):
     fair: int  # recordings from the start of the sample
     hardest: int  # those with the present answer's largest losses
     places: int  # rivals that go on
+    lead: float  # standard errors by which they must be ahead to do so; negative if behind will do
 
 
-HEATS = (Heat(30, 16, places=8), Heat(120, 40, places=3), Heat(800, 0, places=1))
+HEATS = (
+    Heat(fair=30, hardest=16, places=8, lead=-1),
+    Heat(fair=120, hardest=40, places=3, lead=0),
+    Heat(fair=800, hardest=0, places=1, lead=1),
+)
 ROUNDS = 4
 LARGEST_LOSS = 4.0
 """For one recording, so that a few wrong labels do not decide."""
@@ -124,14 +129,16 @@ class Search:
         for _ in range(ROUNDS):
             before = best
             for question in self.candidates.questions(best):
+                if "classes" not in self.candidates.given:
+                    best = self._race(best, self._reordered(best), "classes")
                 best = self._race(best, self.candidates.questions(best)[question], question)
-            if "classes" not in self.candidates.given:
-                best = self._race(best, self._reordered(best), "classes")
             if best == before:
                 break
         return best
 
     def _race(self, holder: Semantics, rivals: list[Semantics], question: str) -> Semantics:
+        if not rivals:
+            return holder
         n = self._size
         held = self._losses(holder, np.arange(n), np.full(n, 1 / n))
         self._accuracy(holder, n)
@@ -150,9 +157,9 @@ class Search:
                 self._accuracy(rival, min(heat.fair, n))
                 gains[rival] = gain @ weights
                 doubts[rival] = np.linalg.norm((gain - gains[rival]) * weights)
-            hopeful = (rival for rival in gains if gains[rival] + doubts[rival] > 0)
+            hopeful = (rival for rival in gains if gains[rival] > heat.lead * doubts[rival])
             rivals = sorted(hopeful, key=lambda rival: -gains[rival])[: heat.places]
-        return next((rival for rival in rivals if gains[rival] > doubts[rival]), holder)
+        return rivals[0] if rivals else holder
 
     def _reordered(self, semantics: Semantics) -> list[Semantics]:
         """The classes in another order, if most of each one's recordings then come out right."""
