@@ -1,11 +1,14 @@
 """Every file, row and column of a data set is used, refused or accounted for."""
 
 import gzip
+import os
 import tracemalloc
 from dataclasses import replace
 
+import h5py
 import numpy as np
 import pytest
+from scipy.io import savemat
 from trained import command
 
 from spinnhmax.errors import InputError
@@ -97,6 +100,7 @@ def test_each_file_is_a_sample_or_is_named(tree, capsys):
         ("cat/1.dat", "holdout/2.dat", "holds a test set"),
         ("cat/a/1.dat", "cat/a/val/2.dat", "holds a validation set"),
         ("cat/train_1.dat", "cat/cat-test-1.dat", "a training and a test set"),
+        ("mnist-Train/0/1.dat", "test_events/0/1.dat", "a training and a test set"),
         ("train.dat", "test.dat", "holds the sets train and test"),
         ("cat/1.dat", "Cat/1.dat", "spell them alike"),
         ("cat/1.dat", "cat /1.dat", "spell them alike"),
@@ -263,3 +267,92 @@ def test_tables_of_one_kind_share_their_unit(tmp_path, make):
 def test_class_names_from_tonic(make, classes, names):
     dataset = type("Dataset", (list,), {"classes": classes})([(make(), 1), (make(), 0)])
     assert from_tonic(dataset)[1].tolist() == names
+
+
+@pytest.mark.parametrize("clock", ["restarts", 2**16, 2**24])
+def test_a_clock_that_starts_again_does_not_overlay_scenes(make, clock):
+    r = make(start=2**24 - 100_000)
+    t = np.tile(r.t[::2], 2) if clock == "restarts" else r.t % clock
+    events = np.rec.fromarrays([t, r.x, r.y], names="t,x,y")
+    with pytest.raises(InputError, match=r"goes back in time.*--columns t,x,y"):
+        as_recordings(events)
+    assert np.array_equal(as_recordings(events, ReadOptions(columns="t,x,y"))[0].t, np.sort(t))
+
+
+def test_other_orders_are_sorted(make):
+    r = make(width=6)
+    events = np.rec.fromarrays([r.t, r.x, r.y, r.p], names="t,x,y,p")
+    orders = [np.argsort(key, kind="stable") for key in (r.p, r.x, r.y)]
+    for order in *orders, np.roll(np.arange(600), 300), np.r_[3:600, 0:3], np.r_[1, 0, 2:600]:
+        assert np.array_equal(as_recordings(events[order])[0].t, r.t)
+
+
+@pytest.mark.parametrize("to_ticks", [lambda t: t // 1000, lambda t: t * 1000])
+def test_a_structured_array_is_not_in_microseconds_against_the_evidence(make, to_ticks):
+    r = make(n=3000, width=12, height=12)
+    with pytest.raises(InputError, match="--time-unit"):
+        as_recordings(np.rec.fromarrays([to_ticks(r.t), r.x, r.y], names="t,x,y"))
+
+
+@pytest.mark.parametrize("place", ["column", "file", "dataset", "npz", "mat"])
+def test_a_unit_beside_the_arrays_is_used(tmp_path, make, place):
+    r = make(duration=5_000_000)
+    arrays = {"t": r.t // 1000, "x": r.x, "y": r.y}
+    path = tmp_path / f"a.{place if place in ('npz', 'mat') else 'h5'}"
+    if place == "npz":
+        np.savez(path, **arrays, time_unit="ms", width=70, height=50)
+    elif place == "mat":
+        savemat(path, arrays | {"time_unit": "ms", "width": 70, "height": 50})
+    else:
+        with h5py.File(path, "w") as file:
+            file.create_group("events").update(arrays)
+            file.attrs.update(width=70, height=50)
+            owner = {"column": file["events/t"].attrs, "file": file.attrs, "dataset": file}[place]
+            owner["units"] = "milliseconds"
+            file.create_dataset("timestamps", data=[0.5]).attrs["units"] = "s"  # of frames
+    again = read(path)
+    assert np.array_equal(again.t, r.t // 1000 * 1000) and again.width == 70
+
+
+@pytest.mark.parametrize(
+    "lines", ["# width 70\n# height 50", "% geometry 70x50", "# Height=50, Width=70"]
+)
+def test_a_size_in_a_comment_is_used(tmp_path, lines):
+    (tmp_path / "a.csv").write_text(f"{lines}\nt_us,x,y\n0,1,2\n")
+    assert read(tmp_path / "a.csv").how_read.sensor == (70, 50)
+
+
+def test_two_cameras_in_one_table_are_not_overlaid(tmp_path, make):
+    r = make()
+    table(tmp_path / "a.csv", "t,x,y,p,camera_id", r.t, r.x, r.y, r.p, r.t % 2)
+    with pytest.raises(InputError, match="several cameras"):
+        read(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(
+    ("data", "text", "message"),
+    [
+        ("", "file,class,split\na.dat,cat,train\nb.dat,dog,test", "sets train and test"),
+        ("a.dat", "class,start,end,set\ncat,0,100,train\ndog,100,300,val", "sets train and val"),
+        ("a.dat", "file,class,start,end\na,cat,0,100\nb,dog,100,300", "several recordings"),
+    ],
+)
+def test_label_rows_that_belong_elsewhere_are_refused(tree, tmp_path, data, text, message):
+    (tmp_path / "rows.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        load_dataset(tree("a.dat", "b.dat") / data, ReadOptions(labels=tmp_path / "rows.csv"))
+
+
+def test_a_folder_of_labelled_recordings_is_no_class(tree):
+    data = tree("monday/a.dat", "friday/a.dat")
+    (data / "monday/a_labels.csv").write_text("class,start_ms,end_ms\ncat,0,100\n")
+    with pytest.raises(InputError, match="so would the folder 'monday'"):
+        load_dataset(data)
+
+
+@pytest.mark.parametrize("name", ["2.csv", "2.npz"])
+def test_a_pipe_in_a_data_set_is_not_waited_for(tree, name):
+    data = tree("cat/1.dat")
+    os.mkfifo(data / "cat" / name)
+    with pytest.raises(InputError, match="is not a file"):
+        load_dataset(data)

@@ -69,6 +69,8 @@ def recordings_among(files: Iterable[str]) -> list[str]:
 
 def _is_stray(file: str, suffix: str, usual_format: bool) -> bool:
     """In the data set's usual format, a broken file counts, so that reading it is an error."""
+    if (suffix == ".npz" or READERS[suffix] == "text") and not os.path.isfile(file):
+        return False  # opening a pipe would wait for ever
     if suffix == ".npz":
         with suppress(OSError, ValueError, zipfile.BadZipFile), zipfile.ZipFile(file) as archive:
             return "spinnhmax.npy" in archive.namelist()  # a model

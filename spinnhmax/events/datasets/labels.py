@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spinnhmax.errors import InputError
-from spinnhmax.events.datasets.names import refuse_near_duplicates
+from spinnhmax.events.datasets.names import refuse_near_duplicates, splits_among
 from spinnhmax.events.formats.columns import FormatError
 from spinnhmax.events.formats.compressed import stem_and_suffix
 from spinnhmax.events.formats.delimited import (
@@ -34,6 +34,7 @@ HEADINGS = {
 }
 CLASS_NAMES = "gesture_mapping.csv"
 """IBM's table of names for its numbered classes, which is used if it lies beside a label file."""
+SPLIT_HEADING, SOURCE_HEADING = r"split|(sub|data)?set|partition|usage", r"(file|recording)(name)?"
 UNIT_HINT = " Name the unit in its header, as in start_ms and end_ms; convert frames to time."
 log = logging.getLogger(__name__)
 
@@ -112,6 +113,15 @@ class LabelFile:
         return overlap and (in_proportion or (self.unit is not None and not self.maybe_thousands))
 
 
+def names_spans(path: Path) -> bool:
+    """Whether the file is a table of class, start and end."""
+    try:
+        table(path, HEADINGS)
+    except (InputError, OSError):
+        return False
+    return True
+
+
 def beside(recording: Path) -> Path:
     """Where a recording's own label file would be."""
     return recording.with_name(f"{stem_and_suffix(recording)[0]}_labels.csv")
@@ -172,8 +182,9 @@ def table(path: Path, wanted: Mapping[str, str]) -> tuple[list[str], str | None,
         )
     if any(len(matches) > 1 for matches in places):
         raise FormatError(f"names one of {', '.join(wanted)} twice in its header; rename a column.")
-    columns, rows = [matches[0] for matches in places], []
-    headings = header
+    columns = [matches[0] for matches in places]
+    rows: list[Row] = []
+    headings, whole_rows = header, []
     for line_number, line in lines:
         fields = split(line, separator)
         if not fields or fields == header:
@@ -195,7 +206,25 @@ def table(path: Path, wanted: Mapping[str, str]) -> tuple[list[str], str | None,
                 "Mend or remove that line."
             )
         rows.append((line_number, [fields[i] for i in columns]))
+        whole_rows.append(fields)
+    for index in set(range(len(header))) - set(columns):
+        values = {fields[index] for fields in whole_rows if fields[index:]} - {""}
+        _check_unused(header[index], values, of_spans=wanted is HEADINGS)
     return [headings[i] for i in columns], separator, rows
+
+
+def _check_unused(heading: str, values: set[str], of_spans: bool) -> None:
+    """Refuse to ignore a column that says that some rows belong elsewhere."""
+    name = name_and_unit(heading)[0]
+    if re.fullmatch(SPLIT_HEADING, name) and len(splits := splits_among(values)) > 1:
+        raise FormatError(
+            f"has rows of the sets {' and '.join(splits)}. Save each set's in a file of its own."
+        )
+    if of_spans and re.fullmatch(SOURCE_HEADING, name) and len(values) > 1:
+        raise FormatError(
+            f"has rows of several recordings, as its column {heading!r} shows. Save each "
+            "recording's beside it, as NAME_labels.csv."
+        )
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:

@@ -11,7 +11,7 @@ from spinnhmax.events.datasets import ibm
 from spinnhmax.events.datasets.class_lists import CLASS_LIST, class_list, classes_by_file
 from spinnhmax.events.datasets.copies import converted_copies
 from spinnhmax.events.datasets.folders import entries, files_below, pass_over, recordings_among
-from spinnhmax.events.datasets.labels import CLASS_NAMES, LabelFile, beside
+from spinnhmax.events.datasets.labels import CLASS_NAMES, LabelFile, beside, names_spans
 from spinnhmax.events.datasets.names import (
     label_pattern,
     refuse_near_duplicates,
@@ -170,6 +170,12 @@ def _class_samples(root: Path, classes: dict[str, Path], options: ReadOptions) -
         if folder.is_dir()
         for file in files_below(folder)
     }
+    for file in owners:
+        if file.endswith("_labels.csv") and os.path.isfile(file) and names_spans(Path(file)):
+            raise InputError(
+                f"{file} gives classes, and so would the folder {owners[file]!r}. Give the folder "
+                "that holds the recordings and their label files, or move that file away."
+            )
     samples = [Sample(file, owners[file]) for file in recordings_among(owners)]
     labels = {sample.label for sample in samples}
     if samples and (empty := [name for name in classes if name not in labels]):

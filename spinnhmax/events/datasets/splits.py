@@ -44,10 +44,12 @@ def refuse_mixed_files(classes: Mapping[str, str], folder: Path) -> None:
                 f"{folder} holds a {split} set, such as {folder / min(held_out)}, among other "
                 "recordings. Move those into folders called train or, if it is a class, rename it."
             )
+    _refuse_mixed_names((str(folder / name), "") for name in sorted(names))
     _refuse_mixed_names(classes.items())
 
 
 def _refuse_mixed_names(classes: Iterable[tuple[str, str]]) -> None:
+    """Among paths of one class, such as cat_train.mat and cat_test.mat."""
     examples: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for file, label in classes:
         if words := SPLIT_IN_NAME.findall(folder_and_name(file)[1]):
@@ -56,7 +58,7 @@ def _refuse_mixed_names(classes: Iterable[tuple[str, str]]) -> None:
         if len(files) > 1:
             raise InputError(
                 f"{files['train']} and {files['test']} seem to be of a training and a test set. "
-                "Move each set into a folder of its own, or rename the files."
+                "Give a folder that holds just one set, or rename them."
             )
 
 

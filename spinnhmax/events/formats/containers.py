@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from spinnhmax.events.formats.columns import CHUNK_EVENTS, Columns, FormatError, no_columns
-from spinnhmax.events.formats.fields import names_events, role_of
+from spinnhmax.events.formats.fields import names_events, role_of, unit_of
 from spinnhmax.events.formats.table import table_chunks
 from spinnhmax.events.how_read import MARKS
 from spinnhmax.events.options import PartOptions, ReadOptions
@@ -22,7 +22,8 @@ Array = Any
 Table = Array | dict[str, Array]
 """A structured array, a matrix, or vectors by name."""
 MAX_COLUMNS = 16
-FACTS = "width", "height", "geometry", "sensor_size", *MARKS
+UNIT_FACTS = "time_unit", "time_units", "unit", "units"
+FACTS = "width", "height", "geometry", "sensor_size", *MARKS, *UNIT_FACTS
 """The small arrays and attributes that say something of the tables in or below their group."""
 
 
@@ -102,30 +103,33 @@ def _listed(names: list[str]) -> str:
 
 
 def _chunks(table: Table, facts: dict[str, np.ndarray], options: ReadOptions) -> Iterator[Columns]:
-    size = _size(facts)
+    size, unit = _size(facts), str(facts["unit"][0]) if "unit" in facts else None
     if not isinstance(table, dict):
-        chunks = array_chunks(table, options, size)
+        chunks = array_chunks(table, options, size, noted_unit=unit)
     elif len({math.prod(array.shape) for array in table.values()}) > 1:
         raise FormatError(f"has {', '.join(table)} of different lengths; save it again.")
     else:
         parts = zip(*map(_parts, table.values()), strict=True)
         blocks = ([part.ravel() for part in block] for block in parts)
-        chunks = table_chunks(blocks, list(table), options, size)
+        chunks = table_chunks(blocks, list(table), options, size, noted_unit=unit)
     marks = {name: float(facts[name][0]) for name in MARKS if name in facts}
     return (columns.marked(marks) for columns in chunks)
 
 
 def array_chunks(
-    array: Array, options: ReadOptions, size: tuple[int, int] | None = None
+    array: Array,
+    options: ReadOptions,
+    size: tuple[int, int] | None = None,
+    noted_unit: str | None = None,
 ) -> Iterator[Columns]:
     """The events of a structured array, or of a matrix with an event in each row or column."""
     names = array.dtype.names
     if names and len(array.shape) == 1 and not any(array.dtype[name].shape for name in names):
         blocks = ([part[name] for name in names] for part in _parts(array))
-        return table_chunks(blocks, names, options, size, structured=True)
+        return table_chunks(blocks, names, options, size, structured=True, noted_unit=noted_unit)
     if _width(array):
         rows = (part if _long_axis(array) else part.T for part in _parts(array))
-        return table_chunks(map(list, rows), None, options, size)
+        return table_chunks(map(list, rows), None, options, size, noted_unit=noted_unit)
     raise FormatError(
         f"is an array of shape {array.shape}, not a list of events. Give a structured array with "
         "the fields t, x, y and p, or a matrix with those columns; frames cannot be used."
@@ -157,22 +161,36 @@ def _parts(array: Array) -> Iterator[np.ndarray]:
 
 
 def _facts(arrays: Mapping[str, Array]) -> dict[str, dict[str, np.ndarray]]:
-    """Each group's facts, as vectors of one to three numbers."""
+    """Each group's facts: one to three numbers, or a unit of time."""
     facts: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
     for path, array in arrays.items():
-        group, _, name = path.rpartition("/")
-        if name.lower() in FACTS and 0 < math.prod(array.shape) <= 3 and array.dtype.kind in "biuf":
-            facts[group.strip("/")][name.lower()] = np.ravel(array[()])
+        group, _, name = path.strip("/").rpartition("/")
+        if name.lower() not in FACTS or not 0 < math.prod(array.shape) <= 3:
+            continue
+        if name.lower() not in UNIT_FACTS:
+            if array.dtype.kind in "biuf":
+                facts[group][name.lower()] = np.ravel(array[()])
+        elif array.dtype.kind in "SU" and (unit := unit_of(_text(np.ravel(array[()])[0]))):
+            facts[group]["unit"] = np.array([unit])
     return dict(facts)
 
 
+def _text(value: bytes | str) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
 def _facts_for(table: str, facts: dict[str, dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
-    """Those of the nearest group at or above the table, or else those of the only group."""
+    """Each from the nearest group at or above the table, or else from the only group with any.
+
+    A unit that is stated elsewhere may be that of other times, so it is never borrowed.
+    """
     path = table.strip("/").split("/")
-    for depth in range(len(path), -1, -1):
-        if (group := "/".join(path[:depth])) in facts:
-            return facts[group]
-    return next(iter(facts.values())) if len(facts) == 1 else {}
+    above = ["/".join(path[:depth]) for depth in range(len(path) + 1)]
+    own = {name: value for group in above for name, value in facts.get(group, {}).items()}
+    if own.keys() <= {"unit"} and len(facts) == 1:
+        (only,) = facts.values()
+        own |= {name: value for name, value in only.items() if name != "unit"}
+    return own
 
 
 def _size(facts: dict[str, np.ndarray]) -> tuple[int, int] | None:

@@ -19,10 +19,11 @@ ROLES = {
 }
 UNITS = {
     "s": r"s|secs?|seconds?",
-    "ms": r"ms|msecs?|milliseconds?",
-    "us": r"us|usecs?|microseconds?",
-    "ns": r"ns|nsecs?|nanoseconds?",
+    "ms": r"ms|msecs?|millisec(ond)?s?",
+    "us": r"us|usecs?|microsec(ond)?s?",
+    "ns": r"ns|nsecs?|nanosec(ond)?s?",
 }
+CAMERA = r"(cam|camera|sensor|device|eye)(id|index)?"
 MICRO = "[\xb5\u03bc]|[?\ufffd]+(?=s)"
 """Also as a program leaves it that cannot encode it: the "s" after it is no second."""
 
@@ -127,7 +128,7 @@ def _indices(headings: Sequence[str]) -> dict[str, int] | None:
 def check_unused(
     columns: Sequence[np.ndarray], headings: Sequence[str], order: list[str], has_polarity: bool
 ) -> None:
-    """Refuse to ignore a column that may be the polarity, or that tells recordings apart."""
+    """Refuse to ignore a column that may be the polarity, or that tells scenes apart."""
     unused = [index for index, role in enumerate(order) if role == "_"]
     for index in unused:
         values, heading = columns[index], headings[index][:30]
@@ -138,6 +139,11 @@ def check_unused(
                 f"starts its clock again wherever {heading!r} changes, so it holds several "
                 f"recordings. Save each in its own file, or merge them with --columns "
                 f"{','.join(order)}."
+            )
+        if re.fullmatch(CAMERA, name_and_unit(heading)[0]) and (values != values[0]).any():
+            raise FormatError(
+                f"has events of several cameras, as its column {heading!r} shows. Save each "
+                f"camera's in its own file, or merge them with --columns {','.join(order)}."
             )
         if not has_polarity and len(values) > 2 and len(np.unique(values)) == 2:
             named = [*order[:index], "p", *order[index + 1 :]]

@@ -11,7 +11,8 @@ import h5py
 import numpy as np
 
 from spinnhmax.events.formats.columns import Columns, FormatError, decoding
-from spinnhmax.events.formats.containers import FACTS, container_chunks, named_arrays
+from spinnhmax.events.formats.containers import FACTS, UNIT_FACTS, container_chunks, named_arrays
+from spinnhmax.events.formats.fields import names_events, role_of
 from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.recording import Recording
 
@@ -73,6 +74,9 @@ def _arrays(name: str, node: Node) -> Iterator[tuple[str, Any]]:
     yield from _facts(name, node)
     if not isinstance(node, h5py.Dataset) or node.shape is None:
         return
+    if name.rpartition("/")[2] in UNIT_FACTS and node.size == 1:
+        yield name, np.array(np.asarray(node[()]).tolist())  # text of any length, as an array
+        return
     if h5py.check_ref_dtype(node.dtype) is not h5py.Reference:
         yield name, CheckedDataset(node)
         return
@@ -90,12 +94,19 @@ def _arrays(name: str, node: Node) -> Iterator[tuple[str, Any]]:
 
 def _facts(name: str, node: Node) -> Iterator[tuple[str, np.ndarray]]:
     """Metavision writes its attributes as text, such as geometry = "1280x720"."""
+    group, _, own_name = name.rpartition("/")
     for fact in FACTS:
-        if fact in node.attrs:
-            value = np.asarray(node.attrs[fact])
+        if fact not in node.attrs:
+            continue
+        value = np.asarray(node.attrs[fact])
+        if fact not in UNIT_FACTS:
             if value.dtype.kind in "OSU":
                 value = np.array(re.findall(r"\d+", str(value.tolist())), float)
             yield f"{name}/{fact}", value
+        else:
+            # The unit of a column of times is that of its table.
+            of_table = role_of(own_name) == "t" and names_events(node.parent)
+            yield f"{group if of_table else name}/{fact}", np.array(value.tolist())
 
 
 def write(file: BinaryIO, recording: Recording) -> None:

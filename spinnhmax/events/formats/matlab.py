@@ -9,7 +9,12 @@ from scipy.io import loadmat, savemat
 from scipy.io.matlab import mat_struct, matfile_version
 
 from spinnhmax.events.formats.columns import Columns, decoding
-from spinnhmax.events.formats.containers import container_chunks, every_chunk, named_arrays
+from spinnhmax.events.formats.containers import (
+    UNIT_FACTS,
+    container_chunks,
+    every_chunk,
+    named_arrays,
+)
 from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.recording import Recording
 
@@ -57,7 +62,9 @@ def _arrays(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
     elif isinstance(value, np.ndarray) and value.dtype.kind == "O":
         for number, item in enumerate(value.ravel(order="F"), 1):
             yield from _arrays(f"{name}/{number}", item)
-    elif isinstance(value, np.ndarray | int | float):
+    elif isinstance(value, np.ndarray | int | float) or (
+        isinstance(value, str) and name.rpartition("/")[2] in UNIT_FACTS
+    ):
         yield name, np.atleast_1d(value)
 
 

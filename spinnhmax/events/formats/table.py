@@ -14,6 +14,7 @@ from spinnhmax.events.formats.fields import (
     named_roles,
 )
 from spinnhmax.events.formats.records import WrappingClock
+from spinnhmax.events.formats.restarts import restart_in
 from spinnhmax.events.formats.units import has_fourth_decimal, inferred_unit
 from spinnhmax.events.how_read import TABLE, TABLE_OPTIONS, HowRead
 from spinnhmax.events.options import MICROSECONDS, ReadOptions
@@ -40,7 +41,7 @@ def table_chunks(
         noted_unit: the unit of time that the file gives apart from its headings.
     """
     roles: dict[str, int] = {}
-    how, clock = None, WrappingClock()
+    how, clock, first = None, WrappingClock(), None
     for block in blocks:
         if not len(block[0]):
             continue
@@ -50,7 +51,11 @@ def table_chunks(
         t, unit = block[roles["t"]], str(how.time_unit)
         _refuse_thousands(t, unit)
         t = _unwrapped(microseconds(t, unit), clock) if unit == "us" else microseconds(t, unit)
-        yield Columns(t, *_pixels(block, roles, how.address), size, how)
+        x, y, p = _pixels(block, roles, how.address)
+        first = int(t[0]) if first is None else first
+        if "columns" not in how.stated:
+            _refuse_restart(t, first, (x, y, p), how)
+        yield Columns(t, x, y, p, size, how)
     if how is None:
         yield no_columns(size)
 
@@ -116,6 +121,15 @@ def microseconds(t: np.ndarray, unit: str) -> np.ndarray:
     if unit == "ns":
         return (t.astype(np.int64) + 500) // 1000
     return t.astype(np.int64) * int(scale)
+
+
+def _refuse_restart(t: np.ndarray, first: int, pixels: addresses.Pixels, how: HowRead) -> None:
+    if index := restart_in(t, first, others=pixels):
+        raise FormatError(
+            f"goes back in time from {t[index - 1]} to {t[index]} us, so it holds several "
+            "recordings or its clock wrapped. Save each in its own file, or merge them with "
+            f"--columns {how.columns}."
+        )
 
 
 def _refuse_thousands(t: np.ndarray, unit: str | None) -> None:

@@ -34,7 +34,12 @@ from spinnhmax.events.recording import Recording
 
 BLOCK_CHARS = 1 << 22
 PREAMBLE_LINES = 1000
-SENSOR_LINE = r"\W*#\s*sensor[:=\s]+(\d{1,9})\s*[x\xd7]\s*(\d{1,9})\W*"
+SENSOR_LINE = (
+    r"\W*[#%]\s*(?:sensor|sensor[ _]size|geometry|resolution)[:=\s]+"
+    r"(\d{1,9})\s*[x\xd7]\s*(\d{1,9})\W*"
+)
+SIDE = r"\b(width|height)\s*[:= ]\s*(\d{1,9})\b"
+SIDES_LINE = rf"\W*[#%](?:\W*(?:sensor\W)?{SIDE})+\W*"
 UNIT_LINE = r"\W*(?:t|times?|time ?stamps?)[ _]*(?:units?|is|are)?\s*(?:in |[:=(\[])(.{1,20})\s*"
 WORDS = {"true": "1", "false": "0", "on": "1", "off": "0"}
 
@@ -79,6 +84,7 @@ def peek(path: str | Path) -> Preamble:
 def _preamble(file: TextIO, pairs: bool = False) -> Preamble:
     """With `pairs`, a line of two numbers is a time and an address, and not the sensor's size."""
     preamble, header_separator = Preamble(), None
+    sides: dict[str, int] = {}
     while preamble.line_number < PREAMBLE_LINES and (line := read_line(file)):
         preamble.line_number += 1
         bare = line.lstrip(" #%/")
@@ -91,6 +97,8 @@ def _preamble(file: TextIO, pairs: bool = False) -> Preamble:
         noted = re.fullmatch(UNIT_LINE, line, re.IGNORECASE)
         if marks := marks_in(line):
             preamble.marks |= marks
+        elif re.fullmatch(SIDES_LINE, line.lower()):
+            sides |= {side: int(pixels) for side, pixels in re.findall(SIDE, line.lower())}
         elif noted and unit_of(noted[1]):
             preamble.unit = unit_of(noted[1])
         elif headings := _with_unit_row(preamble, line, header_separator):
@@ -109,6 +117,8 @@ def _preamble(file: TextIO, pairs: bool = False) -> Preamble:
             break
         elif not numbers:
             preamble.headings, preamble.header_rows, header_separator = fields, [fields], separator
+    if len(sides) == 2 and not preamble.size:
+        preamble.size = sides["width"], sides["height"]
     return preamble
 
 

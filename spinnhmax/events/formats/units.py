@@ -33,7 +33,7 @@ def inferred_unit(
         return "ns"
     if whole and EPOCH_MS[0] <= float(t.max()) <= EPOCH_MS[1]:
         raise _unclear(t)
-    if whole and whole_times_are_us:
+    if whole and whole_times_are_us and not _is_odd_for_microseconds(t):
         return "us"
     interval = _median_interval(t, x, y)
     believable = {
@@ -41,10 +41,18 @@ def inferred_unit(
         for unit, scale in MICROSECONDS.items()
         if interval is None or INTERVAL_US[0] <= interval * scale <= INTERVAL_US[1]
     }
+    if whole and whole_times_are_us and "us" in believable:
+        return "us"
     unit = _of_whole_times(t, interval, believable) if whole else _of_fractions(t, believable)
     if unit is None or (unit not in earlier and believable.intersection(earlier)):
         raise _unclear(t)
     return unit
+
+
+def _is_odd_for_microseconds(t: np.ndarray) -> bool:
+    """Whether the events come over two a tick, or only in whole thousands of ticks."""
+    in_thousands = not (t[:1000].astype(np.int64) % 1000).any()
+    return in_thousands or len(t) > 2 * (float(t.max()) - float(t.min()))
 
 
 def _unclear(t: np.ndarray) -> FormatError:
