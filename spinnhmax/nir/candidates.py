@@ -24,7 +24,7 @@ FEWEST_STEPS, MOST_STEPS = 4, 1000
 """In a typical recording, for a frame length to be tried."""
 LEAKS = (300.0, 100.0, 30.0)
 """Steps. A network converted from one without spikes often gains from forgetting."""
-DEPARTURE, BURSTS = 0.003, 0.05
+DEPARTURE, OTHER_READOUT, BURSTS = 0.003, 0.03, 0.05
 """Handicaps in log loss, of which 0.03 is about a point of accuracy."""
 
 
@@ -64,7 +64,6 @@ class Candidates:
             "input": [*self._layouts(now), *({"flip": flip} for flip in get_args(Flip))],
             # A longer frame can stand in for a harder reset, so the two are tried together.
             "frames": [*frames, *(reset | frame for reset in resets for frame in frames)],
-            "counts": [{"frames": "binary"}, {"frames": "counts"}],
             "time step": step_choices(self.circuit, self.writer, self.given.get("dt")),
             "neurons": list(self._neurons()),
             "readout": list(self._readouts(len(output.bias))),
@@ -74,10 +73,13 @@ class Candidates:
     def handicap(self, semantics: Semantics) -> float:
         """The loss by which a candidate must beat the first guess, to be as good a choice.
 
+        Voltages are finer than spike counts, and so have a lower loss even with the same labels.
         Without leaks or biases a network works at any frame length, and often a little better at
         long ones. Its neurons then fire in bursts, for which a board needs several cells each.
         """
         handicap = DEPARTURE * len(semantics.differences(self.first))
+        if self.first.readout == "spikes" != semantics.readout:
+            handicap += OTHER_READOUT
         longer = semantics.frame_ms > self.first.frame_ms
         return handicap + BURSTS * (self._timeless and semantics.firing == "many" and longer)
 
@@ -146,9 +148,13 @@ class Candidates:
         if self.writer.name == "Sinabs":
             thresholds = (cells.threshold for cells in self.circuit.populations.values())
             floors += [-1.0, -abs(float(f"{np.median(np.concatenate(list(thresholds))):.3g}"))]
+        # Binary frames lower the rates as a harder reset does, so the two are tried together.
+        countings = [{"frames": "counts"}, {"frames": "binary"}]
+        yield from countings
         for reset, firing, floor in product(self.writer.resets, firings, floors):
+            rule = {"reset": reset, "firing": firing, "floor": floor, "leak": None}
             if floor is None or reset in ("zero", "subtract"):
-                yield {"reset": reset, "firing": firing, "floor": floor, "leak": None}
+                yield from [rule] if self._timeless else (rule | own for own in countings)
         for leak in () if self._leaks else LEAKS:  # the firmware's plainest cell, and its cheapest
             yield {"reset": "zero", "firing": "once", "floor": None, "leak": leak}
 
