@@ -9,6 +9,7 @@ import numpy as np
 from spinnhmax.errors import InputError
 from spinnhmax.gesture.plasticity import FROZEN, LATERAL_DELAY, Block, Rule
 from spinnhmax.network import Connection, Convolution, Layer, Local, Neuron, Spikes
+from spinnhmax.training.layers import trained_layer
 
 # Table I, with the reversal potentials and refractory period of Diehl and Cook (2015).
 NEURON = Neuron(100, 100, tau_refrac=5, v_rest=-65, v_reset=-65, e_rev=(0, -100))
@@ -105,4 +106,4 @@ class Csnn:
         links: list[Connection] = [Local(self.source.name, self.name, weights, first.stride)]
         if first.inhibition:
             links.append(Convolution(self.name, self.name, lateral, 1, 1, LATERAL_DELAY))
-        return Layer(self.name, thetas.shape, NEURON, THRESHOLD + thetas, peak=math.inf), links
+        return trained_layer(self.name, thetas.shape, NEURON, THRESHOLD + thetas), links

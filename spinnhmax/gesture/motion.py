@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from spinnhmax.network import Convolution, Layer, Neuron
+from spinnhmax.training.layers import trained_layer
 
 DIRECTIONS = 8
 """Direction d is d eighths of a turn from rightward, clockwise in the picture."""
@@ -38,7 +39,7 @@ def detectors(name: str, source: Layer, lags: Sequence[int]) -> tuple[Layer, lis
     for lag in lags:
         kernels[lag] = np.concatenate([behind * (other == lag) for other in lags], -1)
     shape = -(-height // STRIDE), -(-width // STRIDE), DIRECTIONS * len(lags)
-    return Layer(name, shape, DETECTOR), [
+    return trained_layer(name, shape, DETECTOR), [
         Convolution(source.name, name, kernel.astype(np.float32), STRIDE, WINDOW // 2, 1 + lag)
         for lag, kernel in kernels.items()
     ]
@@ -50,4 +51,4 @@ def pooling(name: str, source: Layer, stride: int) -> tuple[Layer, list[Convolut
     taper = np.hanning(2 * stride + 2)[1:-1]
     kernel = np.multiply.outer(np.outer(taper, taper), np.eye(channels)) / taper.sum()
     link = Convolution(source.name, name, kernel.astype(np.float32), stride, stride // 2)
-    return Layer(name, (-(-height // stride), -(-width // stride), channels), POOL), [link]
+    return trained_layer(name, (-(-height // stride), -(-width // stride), channels), POOL), [link]

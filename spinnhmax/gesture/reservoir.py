@@ -11,6 +11,7 @@ from spinnhmax.errors import InputError
 from spinnhmax.gesture.csnn import NEURON, THRESHOLD, largest_sum
 from spinnhmax.gesture.plasticity import LATERAL_DELAY
 from spinnhmax.network import Layer, Neuron, Sparse
+from spinnhmax.training.layers import trained_layer
 
 INHIBITORY_EVERY = 5
 """Four excitatory neurons to one inhibitory."""
@@ -67,8 +68,7 @@ def dense_reservoir(
     weights = rng.random(sources.shape)
     weights *= largest_sum(source) / weights.sum(1, keepdims=True)
     matrix = _synapses(sources, weights, source.size)
-    # Finer weights would not fit in bytes, and leave the number of spikes as it is.
-    layer = Layer(name, (1, 1, size), NEURON, THRESHOLD, peak=math.inf)
+    layer = trained_layer(name, (1, 1, size), NEURON, THRESHOLD)
     return layer, Sparse.of(source.name, name, matrix)
 
 
@@ -112,7 +112,7 @@ def local_reservoir(
     answers to the order in which its inputs fire.
     """
     height, width, _ = source.shape
-    layer = Layer(name, (height, width, math.ceil(size / (height * width))), Neuron(tau))
+    layer = trained_layer(name, (height, width, math.ceil(size / (height * width))), Neuron(tau))
     sources = _nearby(source, layer, inputs, INPUT_REACH, rng)
     forward = _synapses(sources, rng.uniform(-1, 1, sources.shape) / inputs**0.5, source.size)
     sources = _nearby(layer, layer, LOCAL_SYNAPSES, RECURRENT_REACH, rng)

@@ -9,6 +9,7 @@ from spinnhmax.hmax.max_circuit import COUNTING, add_max
 from spinnhmax.hmax.pooling import Pool
 from spinnhmax.model.frontend import HostMax
 from spinnhmax.network import Convolution, Layer, Network, Sparse, Spikes
+from spinnhmax.training.layers import trained_layer
 
 Circuit = Literal["nef", "wta", "counter", "exact"]
 
@@ -52,8 +53,8 @@ def _add_winner_take_all(network: Network, pool: Pool) -> Network:
     return Network(
         (
             *network.layers,
-            Layer("c1_rivals", (height, width, rivals * features), COUNTING, 0.5),
-            Layer("c1", (height, width, features), COUNTING, 0.5),
+            trained_layer("c1_rivals", (height, width, rivals * features), COUNTING, 0.5),
+            trained_layer("c1", (height, width, features), COUNTING, 0.5),
         ),
         (
             *network.connections,

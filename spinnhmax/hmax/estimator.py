@@ -31,8 +31,8 @@ class HMAX(SpikingClassifier):
     """Spiking HMAX. Start from `HMAX.from_recipe`; docs/recipes.md describes the parameters.
 
     >>> from spinnhmax import events
-    >>> X, y = events.object_dataset(["egg", "fish"], per_class=4)
-    >>> model = HMAX(input_size=20, s1_stride=3, s2_prototypes=8, s2_patch=2, c2_grids=(1,))
+    >>> X, y = events.object_dataset(["egg", "fish"], per_class=4, size=32)
+    >>> model = HMAX(s1_stride=3, s2_prototypes=16, c2_grids=(2,), time_bins=1)
     >>> model.fit(X, y).classes_.tolist()
     ['egg', 'fish']
     """

@@ -17,8 +17,9 @@ import numpy as np
 
 from spinnhmax.backends.fast import Fast
 from spinnhmax.hmax.pooling import Pool
-from spinnhmax.network import Convolution, Layer, Network, Neuron, Spikes
+from spinnhmax.network import Convolution, Network, Neuron, Spikes
 from spinnhmax.training.calibration import calibrate
+from spinnhmax.training.layers import trained_layer
 
 COUNTING = Neuron(tau_m=400)
 """With weights of 1 and a threshold of one half, it counts how far excitation leads."""
@@ -103,7 +104,7 @@ def add_max(
                 for s, y, x, channel in player:
                     encoders[s][y // played[s].step, x // played[s].step, channel, slot] += sign
         hidden = Pool(stage.extent, stage.step).shape((height, width, slots * shape[2]))
-        layer = Layer(names[number], hidden, COUNTING, 0.5)
+        layer = trained_layer(names[number], hidden, COUNTING, 0.5)
         network = network.add(
             layer,
             *links(layer.name, seen, [np.minimum(e, 0) for e in encoders], 0),
@@ -115,7 +116,7 @@ def add_max(
 
     def decoded(decoders: np.ndarray) -> Network:
         parts = np.split(decoders, np.cumsum(members)[:-1])
-        return network.add(Layer(name, shape, _DECODING, 0.5), *links(name, seen, parts, 0))
+        return network.add(trained_layer(name, shape, _DECODING, 0.5), *links(name, seen, parts, 0))
 
     if sample is None:
         return decoded(np.full(sum(members), 1 / sum(members)))

@@ -6,6 +6,7 @@ import numpy as np
 
 from spinnhmax.network import Convolution, Layer, Network, Neuron, Spikes
 from spinnhmax.training.calibration import calibrate
+from spinnhmax.training.layers import trained_layer
 
 _WEAKEST_TAP = 0.15
 """Taps under this share of the largest are left out: each synapse costs the board time."""
@@ -47,7 +48,7 @@ def add_s1(
     kernel = kernel.reshape(widest, widest, polarities, -1)
     side = -(-source.shape[0] // stride)
     return Network((source,)).add(
-        Layer("s1", (side, side, kernel.shape[3]), neuron),
+        trained_layer("s1", (side, side, kernel.shape[3]), neuron),
         Convolution(source.name, "s1", kernel, stride, widest // 2),
     )
 

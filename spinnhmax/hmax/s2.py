@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from spinnhmax.hmax.pooling import Pool
-from spinnhmax.network import Convolution, Layer, Network, Neuron, Spikes
+from spinnhmax.network import Convolution, Network, Neuron, Spikes
 from spinnhmax.training.calibration import calibrate
+from spinnhmax.training.layers import trained_layer
 
 _PATCHES_A_PROTOTYPE = 100
 _USUAL_GAIN = 0.3
@@ -66,7 +67,7 @@ def add_s2(
     """Add S2, which fires `spikes` for each spike of C1 in `sample`, if there is one."""
     height, width, features = Pool(patch, 1).shape(network["c1"].shape)
     kernel = prototypes.T.reshape(patch, patch, features, -1)
-    layer = Layer("s2", (height, width, len(prototypes)), neuron)
+    layer = trained_layer("s2", (height, width, len(prototypes)), neuron)
 
     def scaled(gain: float) -> Network:
         return network.add(layer, Convolution("c1", "s2", (gain * kernel).astype(np.float32)))

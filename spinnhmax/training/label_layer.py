@@ -8,8 +8,9 @@ from spinnhmax.backends.fast import Fast
 from spinnhmax.backends.fast.caching import compiled
 from spinnhmax.backends.fast.neuron import membrane
 from spinnhmax.model.readout import Features, Readout, Tap
-from spinnhmax.network import Layer, Network, Neuron, Sparse, Spikes, firmware
+from spinnhmax.network import Network, Neuron, Sparse, Spikes, firmware
 from spinnhmax.progress import track
+from spinnhmax.training.layers import trained_layer
 from spinnhmax.training.optimiser import Adam
 
 NAME = "label"
@@ -56,7 +57,7 @@ def add_label_layer(
     readout = Readout(
         Features((Tap(NAME),), 1), np.eye(classes, dtype=np.float32), np.zeros(classes, np.float32)
     )
-    return network.add(Layer(NAME, (1, 1, classes), NEURON), *links), readout
+    return network.add(trained_layer(NAME, (1, 1, classes), NEURON), *links), readout
 
 
 def _train(
