@@ -28,6 +28,7 @@ MICRO = "[\xb5\u03bc]|[?\ufffd]+(?=s)"
 """Also as a program leaves it that cannot encode it: the "s" after it is no second."""
 
 
+@lru_cache(maxsize=256)
 def name_and_unit(heading: str) -> tuple[str, str | None]:
     """Read "Time Stamp (µs)" as ("timestamp", "us")."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)

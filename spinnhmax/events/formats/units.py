@@ -50,9 +50,9 @@ def inferred_unit(
 
 
 def _is_odd_for_microseconds(t: np.ndarray) -> bool:
-    """Whether the events come over two a tick, or only in whole thousands of ticks."""
-    in_thousands = not (t[:1000].astype(np.int64) % 1000).any()
-    return in_thousands or len(t) > 2 * (float(t.max()) - float(t.min()))
+    """Whether the events come over two a tick, or sparsely and in whole thousands of ticks."""
+    span = float(t.max()) - float(t.min())
+    return len(t) > 2 * span or (len(t) < span / 1000 and not (t.astype(np.int64) % 1000).any())
 
 
 def _unclear(t: np.ndarray) -> FormatError:
