@@ -158,7 +158,7 @@ class Verdict:
         finishes = {name: layer.finish or 0 for name, layer in self.layers.items()}
         latest = max(finishes, key=lambda name: finishes[name])
         work = (
-            f"a tick may take {self.wall_ms:g} ms, and on the sample's busiest "
+            f"a tick may take {self.wall_ms:g} ms, and on the sample's busiest tick "
             f"{latest} is done after {finishes[latest]:.2f} ms (estimated)"
         )
         if self.real_time:
