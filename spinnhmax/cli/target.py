@@ -39,8 +39,15 @@ class Target:
     def spinnaker(self) -> "SpiNNaker":
         from spinnhmax.backends.spinnaker import SpiNNaker
 
-        where = self.host, self.spalloc, self.emulate, self.off_board
-        return SpiNNaker(self.board, *where, cure=not self.no_cure, notify=note)
+        return SpiNNaker(
+            self.board,
+            host=self.host,
+            spalloc=self.spalloc,
+            emulate=self.emulate,
+            off_board=self.off_board,
+            cure=not self.no_cure,
+            notify=note,
+        )
 
     def choose(self, backend: str | None) -> str:
         """With no back end named, saying where a board is chooses it."""

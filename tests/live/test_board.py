@@ -63,9 +63,11 @@ def test_lost_input_is_sent_again_and_lost_output_voids_the_run(monkeypatch, cap
     result, errors = command(capsys, *line, status=1)
     assert (result["valid"], result["labels"], result["n"]) == (False, [], 1)
     assert sum(bursts) > 7 and result["lag_ms"]["largest"] > 0 and "void" in errors
-    assert [(fault["kind"], fault["count"]) for fault in result["faults"]] == [
-        ("lost datagrams", 1)
+    # Resent input arrives in a bunch, which may also make a core late.
+    losses = [
+        (fault["kind"], fault["count"]) for fault in result["faults"] if "lost" in fault["kind"]
     ]
+    assert losses == [("lost datagrams", 1)]
 
 
 def test_a_board_that_cannot_follow_a_camera_is_refused():

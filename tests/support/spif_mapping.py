@@ -12,7 +12,7 @@ class VirtualSession(LiveSession):
         from spynnaker.pyNN.data import SpynnakerDataView as view
 
         self.sim.run(1)
-        parts, found = {part.label: part for part in self.blueprint.populations}, []
+        parts, wired = {part.label: part for part in self.blueprint.populations}, []
         for projection in view.iterate_projections():
             if projection.pre.label != NAME:
                 continue
@@ -31,5 +31,5 @@ class VirtualSession(LiveSession):
                     if at.p in entry.processor_ids:
                         routed |= held & (keys & entry.mask == entry.key)
             columns = keys, part.neurons[targets], weights
-            found += zip(*(column[routed] for column in columns), strict=True)
-        return found
+            wired += zip(*(column[routed] for column in columns), strict=True)
+        return wired
