@@ -175,9 +175,12 @@ def live(
         result["labels"] = [] if faults else entries
     emit(result, as_json or json_lines, f"{len(lags):,} labels on {result['backend']}.", *lines)
     if faults:
+        from spinnhmax.backends.spinnaker.cures import way_out
+
+        advice = "use a larger board, a busier --sample or, for a replay, a lower --speed"
         raise FitError(
-            f"The board reported {'; '.join(map(str, faults))}, so this run's labels are void. "
-            f"Use a larger board, a busier --sample or, for a replay, a lower --speed."
+            f"The board reported {'; '.join(map(str, faults))}, so this run's labels are void; "
+            f"{way_out(faults) or advice}."
         )
 
 

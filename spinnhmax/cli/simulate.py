@@ -29,13 +29,13 @@ def simulate(
     target: Target,
 ) -> None:
     """Run one recording through a model, and count each layer's spikes."""
-    import numpy as np
 
     from spinnhmax.errors import InputError
     from spinnhmax.events import read
     from spinnhmax.events.strays import without_strays
-    from spinnhmax.files import check_picture, check_writable, replacing, save_picture
+    from spinnhmax.files import check_picture, check_writable, save_picture
     from spinnhmax.model.encoder import LONGEST_RUN
+    from spinnhmax.model.stimuli import write_activities
     from spinnhmax.model.storage import read_model
     from spinnhmax.training.calibration import mean_rate
 
@@ -52,9 +52,7 @@ def simulate(
         )
     (activity,) = recogniser.simulate([recording], runner)
     if output:
-        with replacing(output) as opened:
-            pairs = {name: np.stack([s.tick, s.neuron], 1) for name, s in activity.items()}
-            np.savez_compressed(opened, allow_pickle=False, **pairs)
+        write_activities([activity], output)
     if plot:
         from spinnhmax.report.stages import stages_figure
 

@@ -2,11 +2,12 @@
 
 import math
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import chain
 
+from spinnhmax.backends.fast import with_room
 from spinnhmax.backends.spinnaker import SpiNNaker, plan_for, toolchain
 from spinnhmax.backends.spinnaker.connection import connected
 from spinnhmax.backends.spinnaker.faults import Fault
@@ -20,7 +21,8 @@ from spinnhmax.live.session import LiveSession
 from spinnhmax.live.sources import Replay, Source, silence
 from spinnhmax.live.ticks import Ticks
 from spinnhmax.lowering.lower import lower
-from spinnhmax.mapping.boards import load_board
+from spinnhmax.mapping.boards import Board, load_board
+from spinnhmax.mapping.plan import Plan
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.model.sampling import sliding_windows
 
@@ -69,36 +71,31 @@ def label_on_board(
     board, encoder = load_board(backend.board), recogniser.frontend.encoder
     if "spalloc_server" in backend.address(board):
         raise InputError("A live stream needs a board at hand: give --host or --emulate.")
-    like = recogniser.reading().like
-    if isinstance(source, Spif) and any(how.hot_pixels or how.denoise_ms for how in like):
-        raise InputError(
-            "With SPIF no host filters the events, and this model was trained on filtered ones. "
-            "Train it without --denoise-ms and --remove-hot-pixels, or use --camera."
-        )
+    _check_can_run_unbroken(recogniser, source)
     network, inputs = (
         with_retina(recogniser, board, sample)
         if isinstance(source, Spif)
         else (recogniser.network, recogniser.inputs(sample))
     )
+    network = with_room(network, inputs)
     spare = 1 + isinstance(source, Spif)  # for the live output, and to start SPIF
-    plan = backend.plan or plan_for(
-        network, board, inputs, spare_cores=spare, convolution_cores=False
-    )
-    plan.check_room(board, spare)
-    if (fastest := encoder.tick_us / 1000 / plan.slowdown) < source.speed:
-        pace = f"{board.name} needs {plan.slowdown} ms for {encoder.tick_us / 1000:g} ms of events"
-        if not isinstance(source, Replay):
-            raise FitError(
-                f"{pace}, so it cannot follow a camera. Use a larger board, or train with a "
-                f"tick_us of {1000 * plan.slowdown} or more."
-            )
-        backend.notify(f"{pace}, so the replay runs at {fastest:.3g} of real time.")
-        source.speed = fastest
-    tick_us = round(encoder.tick_us / source.speed)
-    layers = recogniser.readout.layers
+
+    def planned(board: Board) -> Plan:
+        wall_ms = encoder.tick_us / 1000 / source.speed
+        plan = backend.plan or plan_for(
+            network, board, inputs, spare_cores=spare, convolution_cores=False, wall_ms=wall_ms
+        )
+        plan.check_room(board, spare)
+        _keep_pace(source, encoder.tick_us, plan.slowdown * network.tick_ms, board, backend.notify)
+        return plan
+
+    plan, layers = planned(board), recogniser.readout.layers
     with backend.located(board) as (machine, _), Link(machine["machine_name"]) as link:
         configuration = toolchain.settings(board, **machine)
         with connected(configuration, board, LiveSession) as sandbox:
+            if (working := sandbox.call("working_board")).cores < board.cores:
+                plan = planned(working)
+            tick_us = round(encoder.tick_us / source.speed)
             sandbox.call("build", lower(network, plan), layers, link.address, tick_us)
             sandbox.call("start")
             exchange = None
@@ -115,6 +112,34 @@ def label_on_board(
     if (lost := sent - link.received) > 0:
         faults.append(Fault("the way to the host", "lost datagrams", lost))
     return BoardRun(plan.cores + spare, faults, exchange.idle_ticks, exchange.late_inputs)
+
+
+def _check_can_run_unbroken(recogniser: Recogniser, source: Source) -> None:
+    like = recogniser.reading().like
+    if isinstance(source, Spif) and any(how.hot_pixels or how.denoise_ms for how in like):
+        raise InputError(
+            "With SPIF no host filters the events, and this model was trained on filtered ones. "
+            "Train it without --denoise-ms and --remove-hot-pixels, or use --camera."
+        )
+    if len(recogniser.network.inputs) > 1:
+        raise InputError("A live board takes one input layer, and this model has more. Use fast.")
+
+
+def _keep_pace(
+    source: Source, tick_us: int, clock_ms: float, board: Board, notify: Callable[[str], None]
+) -> None:
+    """Slow a replay to a board that needs `clock_ms` for a tick. A camera cannot be slowed."""
+    fastest = round(tick_us / 1000 / clock_ms, 9)
+    if fastest >= source.speed:
+        return
+    pace = f"{board.name} needs {clock_ms:g} ms for {tick_us / 1000:g} ms of events"
+    if not isinstance(source, Replay):
+        raise FitError(
+            f"{pace}, so it cannot follow a camera. Use a larger board, or train with a "
+            f"tick_us of {math.ceil(1000 * clock_ms)} or more."
+        )
+    notify(f"{pace}, so the replay runs at {fastest:.3g} of real time.")
+    source.speed = fastest
 
 
 @dataclass
@@ -175,7 +200,7 @@ class _Reader:
             while not self.exchange.send():
                 self.wait()
             self._release()
-        self._inject(ticks.ready + 2 + self.tail)
+        self._inject(ticks.ready + 2 * self.encoder.frame_ticks + self.tail)
 
     def _inject(self, count: int) -> None:
         start, spikes = self.ticks.taken, self.ticks.take(count)

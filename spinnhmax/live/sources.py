@@ -139,9 +139,12 @@ class Camera(Source):
         width, height = (round(side * scale) for side in shape)
         left, top = (size[0] - width) // 2, (size[1] - height) // 2
         held, now = replace(silence((width, height)), name="The camera", span_us=None), None
+        opened = time.perf_counter()
         for status, packet in device:
             if self.stopped:
                 return
+            if now is None and time.perf_counter() - opened > self.limit_s:
+                return  # the stream's own clock starts with its first event
             if status.ring is None:
                 continue
             if packet.polarity_events_overflow_indices is not None:

@@ -21,8 +21,9 @@ class Ticks:
 
     @property
     def ready(self) -> int:
-        """How many whole ticks wait to be taken."""
-        return (self.held[-1].end_us - self.start_us) // self.encoder.tick_us - self.taken
+        """How many ticks wait to be taken, in whole frames."""
+        ticks = (self.held[-1].end_us - self.start_us) // self.encoder.tick_us - self.taken
+        return ticks - ticks % self.encoder.frame_ticks
 
     def take(self, count: int) -> Spikes:
         """The spikes of the next ticks, numbered from `start_us`; `duration` is where they end."""

@@ -82,6 +82,10 @@ class Encoder:
     def shape(self) -> tuple[int, int, int]:
         return self.side, self.side, 1 + self.polarity
 
+    @property
+    def frame_ticks(self) -> int:
+        return 1
+
     def ticks(self, recording: Recording) -> int:
         """How many ticks a recording fills."""
         return max(recording.duration_us - (recording.span_us is not None), 0) // self.tick_us + 1

@@ -26,6 +26,10 @@ class AnyEncoder(Protocol):
         """Microseconds of recording in one tick."""
 
     @property
+    def frame_ticks(self) -> int:
+        """A stream can be encoded in pieces of a multiple of this many ticks."""
+
+    @property
     def window_us(self) -> int:
         """The length of a typical sample."""
 

@@ -1,7 +1,7 @@
 """The camera path, on a mock with the interface of neuromorphic_drivers 0.18."""
 
 import sys
-from itertools import pairwise
+from itertools import pairwise, repeat
 from types import SimpleNamespace
 
 import numpy as np
@@ -99,3 +99,11 @@ def test_a_missing_camera_or_driver_is_named(monkeypatch):
 def test_options_for_files_are_refused_for_a_camera(capsys):
     error = command(capsys, "live", "nmnist-spin2", "--camera", "--flip-y", status=2)[1]
     assert "own size and way up" in error
+
+
+def test_a_camera_that_sees_nothing_stops_on_time(monkeypatch):
+    monkeypatch.setattr(Device, "__iter__", lambda _: repeat((SimpleNamespace(ring=None), None)))
+    plug_in(monkeypatch, Device())
+    camera = Camera(None)
+    camera.limit_s = 0.01
+    assert list(camera) == []
