@@ -69,8 +69,8 @@ def describe(summary: dict[str, Any]) -> list[str]:
     lines.append(f"Unlike the training data, so predict gives no label: {summary['rejected']:,}.")
     if summary["trained_on"]:
         lines.append(
-            f"The model was trained on {summary['trained_on']:,} of these {n:,} recordings, so "
-            f"these figures flatter it. Test it on others."
+            f"The model was trained or tuned on {summary['trained_on']:,} of these {n:,} "
+            f"recordings, so these figures flatter it. Test it on others."
         )
     return lines
 

@@ -90,6 +90,8 @@ def label_on_board(
         return plan
 
     plan, layers = planned(board), recogniser.readout.layers
+    if isinstance(source, Spif) and backend.emulate:
+        raise InputError("The emulated board has no SPIF interface; replay a file on it instead.")
     with backend.located(board) as (machine, _), Link(machine["machine_name"]) as link:
         configuration = toolchain.settings(board, **machine)
         with connected(configuration, board, LiveSession) as sandbox:
@@ -123,6 +125,12 @@ def _check_can_run_unbroken(recogniser: Recogniser, source: Source) -> None:
         )
     if len(recogniser.network.inputs) > 1:
         raise InputError("A live board takes one input layer, and this model has more. Use fast.")
+    for layer in recogniser.network.neural:
+        if layer.neuron and not (layer.neuron.leaks or layer.neuron.floor):
+            raise InputError(
+                f"Layer {layer.name} never forgets, and a board runs on from window to window, so "
+                f"its labels would drift. Import it with --leak 100, or run live on fast."
+            )
 
 
 def _keep_pace(

@@ -99,7 +99,9 @@ def scale_of(
         return scale
     theirs = f"{recording.name} comes from a {width} x {height} sensor"
     ours = f"the model's is {'' if sensor_known else 'at least '}{sensor[0]} x {sensor[1]}"
-    if not recording.size_known:
+    # A .bin file states no size: its reader offers N-MNIST's for any events that fit it.
+    offered = recording.how_read.format == "bin" and "sensor" not in recording.how_read.stated
+    if (offered and min(scale) >= 1) or not recording.size_known:
         if sensor_known and max(scale) > 1:
             beyond = np.count_nonzero((recording.x >= sensor[0]) | (recording.y >= sensor[1]))
             if beyond > max(most_strays(recording.n_events), 3):

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from spinnhmax.backends.fast import Fast
 from spinnhmax.errors import InputError
-from spinnhmax.events import Recording, as_recordings, source_of
+from spinnhmax.events import Recording, as_recordings
 from spinnhmax.events.strays import without_strays
 from spinnhmax.model.confidence import Confidence
 from spinnhmax.model.encoder import Encoder
@@ -27,7 +27,7 @@ from spinnhmax.training.augmentation import Augmented
 from spinnhmax.training.calibration import check_activity
 from spinnhmax.training.classifiers import Kind, fit_linear
 from spinnhmax.training.fitted import FittedClassifier
-from spinnhmax.training.folds import folds_of
+from spinnhmax.training.folds import folds_of, sources_of
 from spinnhmax.training.label_layer import add_label_layer
 from spinnhmax.training.recipes import check_parameters, read_recipe
 from spinnhmax.training.repeatable import one_thread
@@ -135,7 +135,7 @@ class SpikingClassifier(FittedClassifier, ABC):
         if not self.calibrate:
             return trust.with_familiarity(model, recordings, centres, held_out=None)
 
-        folds = folds_of([source_of(recording) for recording in recordings], labels)
+        folds = folds_of(sources_of(recordings), labels)
         trial = self._trials(model, samples, truth, features, folds[samples.originals], rng)
         if trial is None:
             moved = Augmented.of(recordings, encoder, _STAND_INS, _MOST_MOVE, _MOST_MOVE, rng)

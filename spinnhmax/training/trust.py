@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spinnhmax.backends.fast import Fast
-from spinnhmax.events import Recording, source_of, ways_read
+from spinnhmax.events import Recording, ways_read
 from spinnhmax.model.baseline import CELLS, Baseline, EventCounts
 from spinnhmax.model.camera import active_region, sensor_of, survey
 from spinnhmax.model.confidence import Confidence
@@ -21,7 +21,7 @@ from spinnhmax.model.origin import Origin, fingerprint
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.progress import track
 from spinnhmax.training.classifiers import fit_linear
-from spinnhmax.training.folds import NEVER, folds_of
+from spinnhmax.training.folds import NEVER, folds_of, sources_of
 from spinnhmax.training.repeatable import one_thread
 
 _SURVEYED = 1000
@@ -55,7 +55,7 @@ def with_trust(
     if labels is not None:
         truth = np.repeat(labels, [len(group) for group in pieces])
     groups = scores.argmax(1) if labels is None else truth
-    folds = folds_of([source_of(sample) for sample in samples], groups)
+    folds = folds_of(sources_of(samples), groups)
 
     def attempt(held: np.ndarray) -> Trial:
         away = distances(centres_of(features[~held], groups[~held]), features[held])

@@ -9,8 +9,8 @@ from trained import command, one_after_another, small_hmax
 
 from spinnhmax.backends.fast import Simulation
 from spinnhmax.backends.spinnaker import SpiNNaker
-from spinnhmax.errors import FitError
-from spinnhmax.events import write
+from spinnhmax.errors import FitError, InputError
+from spinnhmax.events import cut, write
 from spinnhmax.live.board import Spif, _Reader, label_on_board
 from spinnhmax.live.exchange import Exchange
 from spinnhmax.live.link import RING_BYTES, Keys, Link
@@ -71,10 +71,20 @@ def test_lost_input_is_sent_again_and_lost_output_voids_the_run(monkeypatch, cap
 
 
 def test_a_board_that_cannot_follow_a_camera_is_refused():
-    model = small_hmax(max_events=0, tick_us=100).recogniser_
+    model = small_hmax(max_events=0).recogniser_
+    encoder = replace(model.frontend.encoder, tick_us=10)
+    model = replace(model, frontend=replace(model.frontend, encoder=encoder))
     with pytest.raises(FitError, match="cannot follow a camera"):
         backend = SpiNNaker("spin4", emulate=True)
-        label_on_board(model, Spif(), 50_000, print, backend, objects(1)[0][:1])
+        label_on_board(model, Spif(), 50_000, print, backend, [cut(objects(1)[0][0], 0, 10_000)])
+
+
+def test_a_network_that_never_forgets_is_refused():
+    model = small_hmax().recogniser_
+    network = model.network.with_layers(replace(model.network["s2"], neuron=Neuron(np.inf)))
+    with pytest.raises(InputError, match="s2 never forgets"):
+        board = SpiNNaker(emulate=True)
+        label_on_board(replace(model, network=network), Replay([]), 50_000, print, board, [])
 
 
 def test_windows_keep_their_place_when_the_board_has_to_wait():

@@ -33,10 +33,10 @@ def scrambled(rng, recording):
 
 
 def with_strays(rng, recording, side=32):
-    count, early, late = rng.integers(1, 3), (-(10**7), -(10**5)), (300_000, 10**8)
+    count, early, late = rng.integers(1, 3), (-(10**6), -(10**5)), (300_000, 7 * 10**6)
     strays = [noise(rng, count, *span, side) for span in (early, late)]
     joined = concatenate([replace(recording, span_us=None), *strays])
-    return in_time_order(replace(joined, t=joined.t + 10**7))
+    return in_time_order(replace(joined, t=joined.t + 10**6))
 
 
 def bare(recording):
@@ -83,12 +83,12 @@ def test_probabilities_sum_to_one_and_agree_with_predict():
 
 
 @settings(max_examples=25)
-@given(st.integers(0, 10**6), st.booleans(), st.booleans(), st.sampled_from(["csv", "npy", "npz"]))
+@given(st.integers(0, 10**6), st.booleans(), st.booleans(), st.sampled_from(["csv", "npy", "bin"]))
 def test_format_stated_size_and_strays_change_no_score(folder, seed, guessed, stated, suffix):
     rng, model = np.random.default_rng(seed), of_guessed_size() if guessed else small_hmax()
     recording = bare(X[rng.integers(len(X))])
     # Without a stated size, a stray may lie beyond every other event.
-    strayed = with_strays(rng, recording, side=32 if stated else 200)
+    strayed = with_strays(rng, recording, side=32 if stated or suffix == "bin" else 200)
     write(folder / f"r.{suffix}", strayed if stated else unstated(strayed))
     assert np.array_equal(
         model.decision_function([folder / f"r.{suffix}"]), model.decision_function([recording])
@@ -143,7 +143,7 @@ def test_commands_give_no_label_unless_told_to_and_evaluate_counts_them(tmp_path
     summary, _ = command(capsys, "evaluate", model, data, "--json")
     assert summary["predictions"] == forced["predictions"]
     assert (summary["rejected"], summary["trained_on"]) == (2, 1)
-    assert "trained on 1 of these 4" in command(capsys, "evaluate", model, data)[0]
+    assert "trained or tuned on 1 of these 4" in command(capsys, "evaluate", model, data)[0]
     for option, unlabelled in ([], True), (["--always-label"], False):
         live, _ = command(capsys, "live", model, files[1], "--speed", 50, "--json", *option)
         assert {label["label"] is None for label in live["labels"]} == {unlabelled}
