@@ -60,7 +60,7 @@ def confusion(classes: Sequence[Any], matrix: ArrayLike) -> list[TrueClass]:
                 counts=counts.tolist(),
                 total=total,
                 recall=counts[number] / total if total else None,
-                rival=str(classes[mistakes.argmax()]) if mistakes.any() else None,
+                rival=str(classes[int(mistakes.argmax())]) if mistakes.any() else None,
             )
         )
     return rows
