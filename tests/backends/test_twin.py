@@ -52,7 +52,9 @@ def test_random_networks_and_plans_give_the_same_spikes(on_board, seed, features
     network = random_network(seed, features=features)
     plan = random_plan(network, seed)
     assume(plan.cores <= 64)
-    assert_twins(on_board(plan=plan, cure=False), network, least=1, repeats=repeats)
+    # The busy Poisson inputs can overfill a core's buffer, which is counted and then cured.
+    board = on_board(plan=plan, cure="poisson" in features, notify=print)
+    assert_twins(board, network, least=1, repeats=repeats)
 
 
 def test_convolution_cores_take_even_and_oblong_kernels(on_board):
