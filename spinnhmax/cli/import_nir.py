@@ -90,7 +90,7 @@ def import_nir(
         file, X, y, output=output_node, sensor=reading.sensor, n_jobs=jobs or -1, **given
     )
     imported.save(output)
-    result = {
+    result: dict[str, Any] = {
         "model": str(output),
         "writer": imported.writer,
         "semantics": vars(imported.semantics),

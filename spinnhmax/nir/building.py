@@ -134,18 +134,31 @@ def _layer(
     elif own.synapse.any():
         tau_syn = _tau(own.synapse)
         links = [_scaled(link, -1 / np.expm1(-1 / tau_syn)) for link in links]
+    tau_m = _tau(group.each(own.membrane))
+    gain = np.ones_like(tau_m) if subtracts else _evening(tau_m)
     neuron = Neuron(
-        tau_m=math.inf if (own.membrane == 1).all() else _plain(_tau(group.each(own.membrane))),
+        tau_m=math.inf if (own.membrane == 1).all() else _plain(tau_m),
         tau_syn=_plain(tau_syn),
         tau_refrac=int(cells.reset == "zero-late" and not subtracts),
-        v_reset=_plain(v_reset),
-        bias=_plain(bias),
-        v_init=_plain(v_init),
+        v_reset=_plain(gain * v_reset),
+        bias=_plain(gain * bias),
+        v_init=_plain(gain * v_init),
         floor=route.floors(cells),
         subtract=subtracts,
     )
     shape = (*cells.shape[:2], cells.shape[2] * len(group.signs))
-    return Layer(name, shape, neuron, _plain(threshold)), [*links, Link(name, 1, feedback)]
+    links = [_scaled(link, gain) for link in (*links, Link(name, 1, feedback))]
+    return Layer(name, shape, neuron, _plain(gain * threshold)), links
+
+
+def _evening(tau_m: np.ndarray) -> np.ndarray:
+    """A factor for each neuron's voltages, which changes no spike.
+
+    The firmware's weights grow with tau_m, and a layer's share 16 bits. Without this, a few slow
+    neurons would leave the quick ones only the last bits.
+    """
+    leaked = -np.expm1(-1 / tau_m)
+    return leaked / leaked.max()
 
 
 def _resetting(

@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from spinnhmax.backends.fast import Fast, with_room
+from spinnhmax.errors import InputError
 from spinnhmax.events.recording import Recording
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.nir.assembly import Assembly
 from spinnhmax.nir.framing import frame_us
+from spinnhmax.nir.graph import GraphError
 from spinnhmax.nir.linear import MOST_SYNAPSES
 from spinnhmax.nir.routes import Route, routes
 from spinnhmax.progress import track
@@ -38,17 +40,22 @@ def calibrate(
     semantics = assembly.semantics
     choices = routes(assembly.stepped, frame_us(semantics), binary=semantics.frames == "binary")
     affordable = choices[:1] + [route for route in choices[1:] if _affordable(assembly, route)]
-    best, allowed = None, len(wanted)
+    best, allowed, refusals = None, len(wanted), []
     for route in track(affordable, "Calibrating", len(affordable)):
-        model, notes = assembly.model(route, most_spikes)
-        differing = _differing(model, recordings, wanted, allowed, jobs)
+        try:
+            model, notes = assembly.model(route, most_spikes)
+            differing = _differing(model, recordings, wanted, allowed, jobs)
+        except InputError as error:  # the firmware's numbers cannot hold this route
+            refusals.append(error)
+            continue
         if differing <= allowed:
             best = Calibrated(model, notes, differing)
             # A dearer route must do better by more than chance would.
             allowed = differing - math.ceil(math.sqrt(differing))
             if differing <= CLOSE_ENOUGH * len(wanted):
                 break
-    assert best is not None
+    if best is None:
+        raise GraphError(str(refusals[0]))
     network = with_room(best.model.network, best.model.inputs(recordings))
     return best._replace(model=replace(best.model, network=network))
 

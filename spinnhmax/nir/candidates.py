@@ -45,7 +45,7 @@ class Candidates:
     def first(self) -> Semantics:
         """What the likely writer does by default, on the plainest input that fits."""
         (output,) = self.circuit.outputs.values()
-        guess = self.writer.defaults | {"frame_ms": self._usual_frame()}
+        guess: Choice = self.writer.defaults | {"frame_ms": self._usual_frame()}
         guess["readout"] = "mean" if output.stages else "spikes"
         if not self.given.get("reset", "subtract").startswith("subtract"):
             guess["firing"] = "once"
@@ -99,7 +99,8 @@ class Candidates:
         """Each different way in which the sensor fits the Input; square pictures before lines."""
         polarities = get_args(Polarity) if self.camera.polarity else ("merged",)
         axes = ("pyx", "pxy") if self.circuit.pictured else get_args(Axes)
-        layouts, errors = {}, []
+        layouts: dict[tuple, tuple[tuple[bool, bool], Choice]] = {}
+        errors = []
         for polarity, order, resize in product(polarities, axes, get_args(Resize)):
             choice = {"polarity": polarity, "axes": order, "resize": resize}
             choice |= {key: self.given[key] for key in choice if key in self.given}

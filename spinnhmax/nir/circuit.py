@@ -161,7 +161,7 @@ def _sum(signals: list[Signal], node: Node) -> Signal:
     total = signals[0]
     for signal in signals[1:]:
         pairs = list(zip(total.stages, signal.stages, strict=False))
-        alike = (np.array_equal(a.tau, b.tau) and np.array_equal(a.r, b.r) for a, b in pairs)
+        alike = (np.all(a.tau == b.tau) and np.all(a.r == b.r) for a, b in pairs)
         if len(total.stages) != len(signal.stages) or not all(alike):
             stage = (*signal.stages, *total.stages)[0]
             raise _analogue(stage, node, "which adds them to inputs with other time constants")

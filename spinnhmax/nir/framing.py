@@ -76,7 +76,7 @@ def frame_us(semantics: Semantics) -> int:
 def _picture(tensor: Shape, planes: int, semantics: Semantics, camera: Camera) -> tuple[int, int]:
     """The tensor's two axes of space, in its own order."""
     pixels, spare = divmod(math.prod(tensor), planes)
-    if len(tensor) == 3:
+    if len(tensor) == 3 and tensor[:2] != (1, 1):  # Rockpool leaves those before a flat input
         first = semantics.axes.startswith("p")
         if tensor[0 if first else 2] == planes:
             return (tensor[1], tensor[2]) if first else (tensor[0], tensor[1])

@@ -76,11 +76,14 @@ class Graph:
     def of(cls, description: dict[str, Any]) -> "Graph":
         """From the nested dictionaries in which the `nir` package holds a graph."""
         if description.get("type") != "NIRGraph":
-            raise GraphError("it holds a single node and no graph. Wrap the node in a NIRGraph.")
+            raise GraphError(
+                "it holds no whole graph: it is a single node, or writing it failed. "
+                "Write a NIRGraph again."
+            )
         nodes: dict[str, Node] = {}
         edges = _open(description, "", nodes)
         sources: dict[str, list[str]] = {name: [] for name in nodes}
-        for source, target in edges:
+        for source, target in dict.fromkeys(edges):
             sources[target].append(source)
         inputs, outputs = _ports(description, "Input"), _ports(description, "Output")
         if len(inputs) != 1:

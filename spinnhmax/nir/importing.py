@@ -120,7 +120,8 @@ def import_nir(
         camera = sample.camera if sample else Camera(sensor)
         labels = () if sample is None or sample.labels is None else tuple(sample.classes)
         candidates = Candidates(circuit, camera, given, labels)
-        writer, chosen, tried = candidates.writer.name, candidates.first, []
+        writer, chosen = candidates.writer.name, candidates.first
+        tried: list[Tried] = []
         if sample and sample.labels is not None:
             chosen, tried = Search(candidates, sample.recordings, sample.labels, n_jobs).run()
         assembly = Assembly(circuit, chosen, camera)
@@ -155,7 +156,8 @@ def to_network(source: "str | Path | NIRGraph", **semantics: Any) -> Built:
     with _naming(source):
         graph = read_graph(source)
         circuit = fold(graph, graph.outputs)
-        chosen = Semantics(**likely_writer(circuit).defaults | {"firing": "once"} | given)
+        usual = Semantics(**likely_writer(circuit).defaults)
+        chosen = replace(replace(usual, firing="once"), **given)
         wiring = selection(channels_last(circuit.input_shape))
         stepped = step(circuit, chosen, wiring, layer_shape(circuit.input_shape))
         _ask(circuit, given | {"frame_ms": 1}, chosen, "State")
@@ -168,7 +170,7 @@ def _checked(semantics: dict[str, Any]) -> dict[str, Any]:
         raise InputError(f"There is no choice {min(unknown)!r}; they are {', '.join(known)}.")
     if semantics.get("classes") is not None:
         semantics = semantics | {"classes": tuple(map(str, semantics["classes"]))}
-    Semantics(**{"frame_ms": 0.001} | semantics)
+    replace(Semantics(frame_ms=0.001), **semantics)  # checks each value
     return semantics
 
 

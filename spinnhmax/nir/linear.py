@@ -115,6 +115,7 @@ def _window(node: Node, shape: Shape) -> _Window:
 def _convolved(node: Node, shape: Shape, channels: int) -> Shape:
     """How a convolution sees its input: as channels, rows and columns."""
     size = math.prod(shape)
+    source: Shape
     if node.kind == "Conv1d":
         source = (channels, 1, shape[-1] if len(shape) > 1 else size // channels)
     else:

@@ -44,4 +44,5 @@ def _convolution(
         return None
     kernel = np.zeros(shape, np.float32)
     kernel[taps[0], taps[1], inward, outward] = synapses.data
-    return Convolution(pre.name, post.name, kernel, tuple(strides), tuple(paddings), delay)
+    (down, across), (rows, columns) = strides, paddings
+    return Convolution(pre.name, post.name, kernel, (down, across), (rows, columns), delay)

@@ -4,6 +4,7 @@ snnTorch writes r = tau / dt, Rockpool r = tau exp(-dt / tau) / dt, and Spyx r =
 Each of those gives dt away. Sinabs and Norse write r = 1, with tau in steps and in seconds.
 """
 
+from itertools import product
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -89,16 +90,17 @@ def step_choices(circuit: Circuit, writer: Writer, dt: float | None) -> list[dic
     if not needs_dt(circuit):
         return []
     steps = [dt or writer.defaults["dt"], *(() if dt or writer.states_dt else USUAL_STEPS)]
-    choices, seen = [], []
-    for choice in ({"dt": dt, "update": update} for dt in steps for update in writer.updates):
+    choices = []
+    seen: list[np.ndarray] = []
+    for seconds, update in product(steps, writer.updates):
         try:
-            pairs = [coefficients(stage, Semantics(**choice)) for stage in circuit.stages]
+            pairs = [coefficients(stage, Semantics(seconds, update)) for stage in circuit.stages]
         except GraphError:
             continue
         decay, gain = np.concatenate([np.ones((2, 1)), *pairs], axis=1)
-        numbers = np.concatenate([1 - decay, gain, [choice["dt"]]])
-        remembers = 1e-3 <= np.median(1 - decay) <= 0.99 or choice["dt"] == steps[0]
+        numbers = np.concatenate([1 - decay, gain, [seconds]])
+        remembers = 1e-3 <= np.median(1 - decay) <= 0.99 or seconds == steps[0]
         if remembers and not any(np.allclose(numbers, other, rtol=0.02, atol=0) for other in seen):
-            choices.append(choice)
+            choices.append({"dt": seconds, "update": update})
             seen.append(numbers)
     return choices

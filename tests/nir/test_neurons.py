@@ -109,6 +109,15 @@ def test_a_route_brings_the_counts_closer_to_a_neuron_that_the_firmware_lacks(ru
     assert build(circuit, route).notes
 
 
+def test_a_few_slow_neurons_leave_the_quick_ones_their_precision():
+    """snnTorch can learn a decay of 1 beside others of 0.5."""
+    rng = np.random.default_rng(2)
+    weights, counts = nir.Linear(rng.normal(0.004, 0.05, (20, 1000))), rng.random((80, 1000)) < 0.1
+    circuit = stepped(graph(w=weights, cells=leaky(20, np.repeat([0.999, 0.5], [2, 18]))))
+    expected = floating(circuit, counts, "cells")
+    assert shared(on_fast(build(circuit, Route()), counts, "cells"), expected) > 0.97
+
+
 def test_finer_steps_keep_the_rate_that_a_bias_gives():
     drive = nir.Affine(np.zeros((1, 8)), np.array([2.5]))
     circuit = stepped(graph(w=drive, cells=integrate_and_fire(1)), reset="subtract", firing="many")
