@@ -3,8 +3,8 @@
     python scripts/brunel.py spinnhmax.pynn
     python scripts/brunel.py pyNN.nest --threads 2 --native
 
-It prints the mean rate in Hz. With --native, NEST makes the synapses itself, and one of its own
-generators replaces PyNN's Poisson cells, as it would in a script written for NEST alone.
+It prints the mean rate in Hz. With --native, NEST's own calls replace PyNN's projections and
+Poisson cells, as they would in a script written for NEST alone.
 """
 
 import argparse
@@ -26,7 +26,7 @@ RATE = DRIVE * 1000 * THRESHOLD / (WEIGHT * TAU_M)
 
 sim.setup(
     timestep=0.1,
-    min_delay=DELAY,
+    min_delay=DELAY,  # which is also the synapses' default
     max_delay=DELAY,
     threads=options.threads,
     spike_precision="on_grid",
@@ -36,23 +36,34 @@ neuron = sim.IF_curr_delta(
 )
 sizes = options.cells * 4 // 5, options.cells // 5
 excitatory, inhibitory = (sim.Population(n, neuron, initial_values={"v": 0.0}) for n in sizes)
-rng = sim.NativeRNG(1) if options.native else sim.NumpyRNG(1)
-connector = sim.FixedProbabilityConnector(DENSITY, rng=rng)
-weight = WEIGHT / 1000 if options.native else WEIGHT  # on that path, PyNN takes mV for nA
-excite = sim.StaticSynapse(weight=weight, delay=DELAY)
-inhibit = sim.StaticSynapse(weight=-INHIBITION * weight, delay=DELAY)
+connector = sim.FixedProbabilityConnector(DENSITY, rng=sim.NumpyRNG(1))
+recurrent = (excitatory, WEIGHT, "excitatory"), (inhibitory, -INHIBITION * WEIGHT, "inhibitory")
+
+
+def connect(cells):
+    noise = sim.Population(cells.size, sim.SpikeSourcePoisson(rate=RATE))
+    sim.Projection(noise, cells, sim.OneToOneConnector(), sim.StaticSynapse(weight=WEIGHT))
+    for sources, weight, receptor in recurrent:
+        synapse = sim.StaticSynapse(weight=weight)
+        sim.Projection(sources, cells, connector, synapse, receptor_type=receptor)
+
+
+def connect_natively(cells):
+    nest, targets = sim.nest, cells.node_collection
+    generator = nest.Create("poisson_generator", params={"rate": RATE})
+    nest.Connect(generator, targets, "all_to_all", {"weight": WEIGHT, "delay": DELAY})
+    rule = {"rule": "pairwise_bernoulli", "p": DENSITY}
+    for sources, weight, _ in recurrent:
+        nest.Connect(sources.node_collection, targets, rule, {"weight": weight, "delay": DELAY})
+
+
 for cells in excitatory, inhibitory:
     if hasattr(sim, "nest"):  # PyNN drops this cell's initial value
         cells.node_collection.set(V_m=0.0)
     if options.native:
-        generator = sim.nest.Create("poisson_generator", params={"rate": RATE})
-        synapse = {"weight": WEIGHT, "delay": DELAY}
-        sim.nest.Connect(generator, cells.node_collection, syn_spec=synapse)
+        connect_natively(cells)
     else:
-        noise = sim.Population(cells.size, sim.SpikeSourcePoisson(rate=RATE))
-        sim.Projection(noise, cells, sim.OneToOneConnector(), excite, receptor_type="excitatory")
-    sim.Projection(excitatory, cells, connector, excite, receptor_type="excitatory")
-    sim.Projection(inhibitory, cells, connector, inhibit, receptor_type="inhibitory")
+        connect(cells)
     cells.record("spikes")
 
 sim.run(options.ms)

@@ -40,7 +40,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     ways = {"spinnhmax.pynn": ["spinnhmax.pynn"]}
-    for name, more in ("the same script", []), ("native generator and synapses", ["--native"]):
+    for name, more in ("the same script", []), ("with NEST's own calls", ["--native"]):
         for threads in sorted({1, os.cpu_count() or 1}):
             arguments = ["pyNN.nest", "--threads", str(threads), *more]
             ways[f"pyNN.nest, {name}, threads={threads}"] = arguments
