@@ -171,6 +171,9 @@ class Recogniser:
         elif signs:
             ratio, reason = lack(signs, LEAST_EVIDENCE)
             doubt = reason if ratio > 1 else None
+        scores = self.readout(activity)
+        if not doubt and len(scores) > 1 and not np.ptp(scores):
+            doubt = "the network prefers no class"
         return Answer(
             name=sample.name,
             source=source_of(sample),
@@ -178,7 +181,7 @@ class Recogniser:
             end_us=sample.end_us,
             n_events=sample.n_events,
             classes=self.classes,
-            scores=self.readout(activity),
+            scores=scores,
             calibration=self.confidence,
             familiarity=familiarity,
             doubt=doubt,

@@ -185,3 +185,12 @@ def test_the_tail_lets_the_last_input_reach_the_last_layer():
         assert Frontend.covering(model.frontend.encoder, model.network).tail == path
     trained = small_hmax().recogniser_
     assert trained.frontend.tail == longest_path(trained.network) > 24
+
+
+def test_equal_scores_are_no_label():
+    model = small_hmax().recogniser_
+    weights, bias = 0 * model.readout.weights, 0 * model.readout.bias
+    (answer,) = replace(model, readout=replace(model.readout, weights=weights, bias=bias)).answers(
+        X[:1]
+    )
+    assert (answer.label, answer.doubt) == (None, "the network prefers no class")
