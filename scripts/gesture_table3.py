@@ -21,7 +21,7 @@ from spinnhmax.model.parameters import parameter_counts
 RECIPES = "gesture-e1", "gesture-e2", "gesture-e3", "gesture-e4", "gesture"
 EIGHT = [name for name in GESTURES if "counter" not in name and "other" not in name]
 HEADER = (
-    *("recipe", "training", "all classes", "raw input", "8 classes"),
+    *("recipe", "training", "all classes", "baseline", "8 classes"),
     *("parameters", "active", "efficiency", "top 3"),
 )
 
