@@ -141,7 +141,7 @@ def _choices(imported: "Imported") -> list[str]:
 
 
 def _scores(imported: "Imported") -> list[str]:
-    lines = [f"On the board, {note}." for note in imported.notes]
+    lines = [f"Note: {note}." for note in imported.notes]
     if imported.agreement is None:
         return [*lines, "Its accuracy is not known: give --sample, or run spinnhmax evaluate."]
     if imported.accuracy is not None:

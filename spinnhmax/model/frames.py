@@ -1,5 +1,6 @@
 """Events as the frames on which a network from elsewhere was trained."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from spinnhmax.errors import InputError
 from spinnhmax.events.filters import HotPixelFilter
 from spinnhmax.events.recording import Recording
+from spinnhmax.model.camera import scale_of
+from spinnhmax.model.parts import check_whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +26,17 @@ class Frames:
     frame_ticks: int
     window_us: int  # a typical recording's length
     longest_us: int  # recordings longer than this are classified window by window
+    sensor_known: bool = True  # False if the sample's files gave no size
+
+    def __post_init__(self) -> None:
+        check_whole("the frames' sizes", [*self.sensor, *self.shape, self.frame_ticks], 1, 2**25)
+        check_whole("tick_us", self.tick_us, 1, 10**9)
+        parts = self.by_x, self.by_y, np.array(self.channels)
+        last = math.prod(self.shape) - 1
+        for part in parts:
+            check_whole("an input neuron", part, -(2**25), last)
+        if tuple(map(len, parts)) != (*self.sensor, 2) or sum(map(max, parts)) > last:
+            raise InputError("the frames do not match their sensor and their input layer")
 
     def ticks(self, recording: Recording) -> int:
         """How many ticks a recording fills, in whole frames."""
@@ -49,18 +63,15 @@ class Frames:
     def _neurons(self, recording: Recording) -> tuple[np.ndarray, np.ndarray]:
         """Each event's input neuron, and whether it has one."""
         self._check(recording)
-        x, y = self.by_x[recording.x], self.by_y[recording.y]
+        x = np.append(self.by_x, -1).take(recording.x, mode="clip")  # strays lie beyond the sensor
+        y = np.append(self.by_y, -1).take(recording.y, mode="clip")
         off, on = self.channels
         channel = on if recording.p is None else np.where(recording.p, on, off)
         return x + y + channel, (x | y | channel) >= 0
 
     def _check(self, recording: Recording) -> None:
         width, height = self.sensor
-        if recording.size_known:
-            fits = (recording.width, recording.height) == (width, height)
-        else:
-            fits = recording.width <= width and recording.height <= height
-        if not fits:
+        if scale_of(recording, self.sensor, self.sensor_known) != (1, 1):
             raise InputError(
                 f"{recording.name} comes from a {recording.width} x {recording.height} sensor, and "
                 f"the model was imported for {width} x {height}. Import it again with --sample, "

@@ -6,6 +6,8 @@ import numpy as np
 from numba import njit
 
 from spinnhmax.errors import InputError
+from spinnhmax.model.encoder import LONGEST_RUN
+from spinnhmax.model.parts import check_finite, check_whole
 from spinnhmax.network import Activity, Network, Sparse
 
 
@@ -30,6 +32,14 @@ class Outputs:
     tail: int  # ticks at the end of a run that are not the recording's
     ticks: int | None = None  # the most that are read
 
+    def __post_init__(self) -> None:
+        check_finite("the outputs' dynamics", self.dynamics, (5, len(self.classes)))
+        check_whole("an output's class", self.classes, 0, len(self.classes) - 1)
+        check_whole("a lag", self.lags, -LONGEST_RUN, LONGEST_RUN)
+        check_whole("the readout's ticks", [self.tail, self.ticks or 0], 0, 2**62)
+        if self.pooling not in ("mean", "max", "last", "first"):
+            raise InputError(f"the outputs have the unknown pooling {self.pooling!r}")
+
     @property
     def layers(self) -> list[str]:
         return list(dict.fromkeys(link.pre for link in self.links))
@@ -43,8 +53,7 @@ class Outputs:
         size = len(self.classes)
         for link in self.links:
             link.check(network[link.pre].shape, (1, 1, size))
-        sound = self.dynamics.shape == (5, size) and len(self.lags) == len(self.links)
-        if not sound or set(self.classes.tolist()) != set(range(n_classes)):
+        if len(self.lags) != len(self.links) or set(self.classes.tolist()) != set(range(n_classes)):
             raise InputError("the readout does not match the network")
 
     def features(self, activity: Activity) -> np.ndarray:

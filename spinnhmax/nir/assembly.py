@@ -8,6 +8,7 @@ from scipy import sparse
 
 from spinnhmax.errors import InputError
 from spinnhmax.events.recording import Recording
+from spinnhmax.model.encoder import LONGEST_RUN
 from spinnhmax.model.frontend import Frontend
 from spinnhmax.model.outputs import Outputs
 from spinnhmax.model.recogniser import Recogniser
@@ -21,9 +22,6 @@ from spinnhmax.nir.routes import Route
 from spinnhmax.nir.semantics import Semantics
 from spinnhmax.nir.stepping import Dynamics, finer, step
 from spinnhmax.parallel.workers import in_batches
-
-LONGEST_RUN = 100_000
-"""Steps that one recording may last."""
 
 
 class Assembly:

@@ -37,8 +37,7 @@ def calibrate(
 ) -> Calibrated:
     """`wanted` is the class number that the floating-point run gives each recording."""
     most_spikes = _most_spikes(assembly, recordings[:RECORDINGS_FOR_COPIES])
-    semantics = assembly.semantics
-    choices = routes(assembly.stepped, frame_us(semantics), binary=semantics.frames == "binary")
+    choices = routes(assembly.stepped, frame_us(assembly.semantics))
     affordable = choices[:1] + [route for route in choices[1:] if _affordable(assembly, route)]
     best, allowed, refusals = None, len(wanted), []
     for route in track(affordable, "Calibrating", len(affordable)):

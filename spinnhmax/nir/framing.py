@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from spinnhmax.model.encoder import LONGEST_RUN
 from spinnhmax.model.frames import Frames
 from spinnhmax.nir.circuit import selection
 from spinnhmax.nir.graph import GraphError
@@ -43,11 +44,12 @@ def framing(
     y_first = semantics.axes in ("pyx", "yxp")
     size = (columns, rows) if y_first else (rows, columns)
     width, height = camera.sensor or size
-    if not camera.sensor_known and width <= size[0] and height <= size[1]:
-        width, height = size
+    if not camera.sensor_known:
+        width, height = _likely_side(width, size[0]), _likely_side(height, size[1])
     channels = CHANNELS[semantics.polarity]
     depth = max(channels) + 1
     strides = (depth, columns * depth) if y_first else (columns * depth, depth)
+    tick_us = frame_us(semantics) // parts
     frames = Frames(
         sensor=(width, height),
         shape=(rows, columns, depth),
@@ -55,10 +57,11 @@ def framing(
         by_y=_axis(height, size[1], semantics, "y") * strides[1],
         channels=channels,
         binary=semantics.frames == "binary",
-        tick_us=frame_us(semantics) // parts,
+        tick_us=tick_us,
         frame_ticks=parts,
-        window_us=camera.window_us,
-        longest_us=camera.longest_us,
+        window_us=min(camera.window_us, LONGEST_RUN * tick_us),
+        longest_us=min(camera.longest_us, LONGEST_RUN * tick_us),
+        sensor_known=camera.sensor_known,
     )
     places = np.arange(planes * rows * columns)
     if semantics.axes.startswith("p"):
@@ -67,6 +70,12 @@ def framing(
     if semantics.polarity == "signed":
         wiring = sparse.kron(wiring, [[-1], [1]], format="csr")
     return frames, wiring
+
+
+def _likely_side(reached: int, cells: int) -> int:
+    """Events seldom reach a sensor's edge. Its side is likely a whole number of the input's."""
+    whole = -(-reached // cells) * cells
+    return whole if reached <= cells or whole <= 1.15 * reached else reached
 
 
 def frame_us(semantics: Semantics) -> int:

@@ -131,8 +131,11 @@ def import_nir(
             model, notes = assembly.model(UNCALIBRATED)
             return Imported(model, chosen, writer, notes)
         floating = assembly.scores(sample.recordings, n_jobs).argmax(1)
-        sample.check_above_chance(assembly.classes, floating)
+        sample.check_above_chance(assembly.classes, floating, few=not _missing(circuit, given))
         model, notes, _ = calibrate(assembly, sample.recordings, floating, n_jobs)
+        if not camera.sensor_known:
+            width, height = model.frontend.encoder.sensor
+            notes += (f"the sensor is taken to be {width} x {height}; if it is not, give --sensor",)
         model = replace(model, classes=sample.as_given(model.classes))
         model = with_trust(model, sample.recordings, sample.class_numbers(model.classes))
         return _scored(Imported(model, chosen, writer, notes, tried), sample, floating, n_jobs)
@@ -193,16 +196,17 @@ def _output(graph: Graph, wanted: str | None) -> str:
     )
 
 
+def _missing(circuit: Circuit, given: dict[str, Any]) -> list[str]:
+    """The choices that matter most for this graph, and are not given."""
+    floors = likely_writer(circuit).name == "Sinabs"
+    matters = {"dt": needs_dt(circuit), "reset": True, "floor": floors, "frame_ms": True}
+    return [key for key, needed in matters.items() if needed and key not in given]
+
+
 def _ask(circuit: Circuit, given: dict[str, Any], guess: Semantics, request: str) -> None:
     """Refuse to guess what can cost tens of points."""
-    writer = likely_writer(circuit).name
-    matters = {
-        "dt": needs_dt(circuit),
-        "reset": True,
-        "floor": writer == "Sinabs",
-        "frame_ms": True,
-    }
-    if missing := [key for key, needed in matters.items() if needed and key not in given]:
+    if missing := _missing(circuit, given):
+        writer = likely_writer(circuit).name
         options = {f"--{key.replace('_', '-')}": getattr(guess, key) for key in missing}
         usual = " ".join(f"{option} {str(value).lower()}" for option, value in options.items())
         raise GraphError(

@@ -104,8 +104,10 @@ def _window(node: Node, shape: Shape) -> _Window:
         padding = 2 * _pair(node, "padding", 0)
     elif node["padding"].lower() == "same":
         padding = np.maximum((-(-sides // stride) - 1) * stride + reach - sides, 0)
-    else:
+    elif node["padding"].lower() == "valid":
         padding = np.zeros(2, np.int64)
+    else:
+        raise GraphError(f"{node} has the unknown padding {node['padding']!r}. Export it again.")
     target = (len(kernel), *((sides + padding - reach) // stride + 1).tolist())
     if min(target) < 1:
         raise _mismatch(node, f"a window of {reach[0]} x {reach[1]}", shape)

@@ -60,7 +60,7 @@ class Route:
         return changes
 
 
-def routes(stepped: Stepped, frame_us: int, binary: bool) -> list[Route]:
+def routes(stepped: Stepped, frame_us: int) -> list[Route]:
     """The routes that could bring these neurons closer to the graph's, the cheapest first."""
     layers = stepped.cells.values()
     many = any(cells.many for cells in layers)
@@ -69,8 +69,7 @@ def routes(stepped: Stepped, frame_us: int, binary: bool) -> list[Route]:
     to_zero = all(cells.reset.startswith("zero") for cells in layers)
     if not any(Route().changes(cells) for cells in layers):
         return [Route()]
-    # A live stream is encoded tick by tick, which cannot tell a binary frame's first event.
-    parts = [n for n in (2, 3, 5, 10) if many and not binary and frame_us % n == 0]
+    parts = [n for n in (2, 3, 5, 10) if many and frame_us % n == 0]
     choices = []
     if to_zero or floor or synapses:
         for n, remainder in product([1, *parts], [0.25] if to_zero else [0.25, 0.5]):

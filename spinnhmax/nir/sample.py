@@ -11,10 +11,13 @@ from spinnhmax.errors import InputError
 from spinnhmax.events.inputs import as_recordings
 from spinnhmax.events.recording import Recording
 from spinnhmax.events.strays import without_strays
+from spinnhmax.model.camera import sensor_of, survey
 from spinnhmax.model.evaluation import class_numbers
 from spinnhmax.nir.framing import Camera
 from spinnhmax.nir.graph import GraphError
 
+FREAK = 3
+"""A recording this many times as long as nearly all others says nothing of the usual length."""
 LUCK = 1e-4
 """The odds of a score by chance alone above which it is refused. Hundreds of candidates run."""
 
@@ -41,7 +44,12 @@ class Sample:
             members = shuffled[labels[shuffled] == label]
             turns[members] = np.arange(len(members)) / len(members)
         order = np.argsort(turns, kind="stable")
-        labelled = len(set(labels)) > 1
+        labelled = bool(labels[0])
+        if labelled and len(set(labels)) < 2:
+            raise InputError(
+                f"The sample holds only the class {labels[0]}, by which nothing can be chosen. "
+                f"Give a data set with a folder for each class."
+            )
         return cls(
             recordings=[recordings[index] for index in order],
             labels=labels[order] if labelled else None,
@@ -54,16 +62,21 @@ class Sample:
 
     @property
     def camera(self) -> Camera:
-        sizes = {(r.width, r.height) for r in self.recordings if r.size_known}
-        if len(sizes) > 1:
-            raise InputError("The sample comes from sensors of several sizes. Give one camera's.")
-        durations = [max(recording.duration_us, 1) for recording in self.recordings]
+        sensor, sensor_known = sensor_of(self.recordings, survey(self.recordings))
+        lacking = [recording.name for recording in self.recordings if recording.p is None]
+        if 0 < len(lacking) < len(self.recordings):
+            raise InputError(
+                f"{lacking[0]} has no polarity, and other recordings of the sample have. "
+                f"Name its column with --columns, or leave the file out."
+            )
+        durations = np.array([max(recording.duration_us, 1) for recording in self.recordings])
+        usual = durations[durations <= FREAK * np.quantile(durations, 0.9)]
         return Camera(
-            sensor=(max(r.width for r in self.recordings), max(r.height for r in self.recordings)),
-            sensor_known=bool(sizes),
-            polarity=all(recording.p is not None for recording in self.recordings),
+            sensor=sensor,
+            sensor_known=sensor_known,
+            polarity=not lacking,
             window_us=int(np.median(durations)),
-            longest_us=int(1.5 * max(durations)),
+            longest_us=int(1.5 * usual.max()),
         )
 
     def class_numbers(self, classes: Sequence[Any]) -> np.ndarray | None:
@@ -75,13 +88,17 @@ class Sample:
         whole = self.numbered and all(name.removeprefix("-").isdecimal() for name in classes)
         return tuple(map(int, classes)) if whole else classes
 
-    def check_above_chance(self, classes: Sequence[str], answers: np.ndarray) -> None:
-        """Refuse class numbers that a network with no knowledge of the sample could have given."""
+    def check_above_chance(self, classes: Sequence[str], answers: np.ndarray, few: bool) -> None:
+        """Refuse class numbers that a network with no knowledge of the sample could have given.
+
+        With `few` choices left to the sample, a small one will do.
+        """
         if (truth := self.class_numbers(classes)) is None:
             return
         right, n = int(np.sum(answers == truth)), len(truth)
         chance = np.bincount(truth).max() / n
-        if binom.sf(right - 1, n, chance) > LUCK or right / n < chance + 0.25 * (1 - chance):
+        lucky = not few and binom.sf(right - 1, n, chance) > LUCK
+        if lucky or right / n < chance + 0.25 * (1 - chance):
             raise GraphError(
                 f"the best semantics get {right} of the sample's {n} recordings right, too close "
                 f"to chance to choose by. Give more recordings of the kind that it was trained on, "

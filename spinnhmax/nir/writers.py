@@ -27,13 +27,17 @@ class Writer(NamedTuple):
     states_dt: bool = False
 
 
-def _writer(name: str, dt: float, synapses: bool = False) -> Writer:
+def _writer(name: str, dt: float, synapses: bool = False, loops: bool = False) -> Writer:
     several = {"reset": "subtract", "firing": "many"}
     late = {"reset": "subtract-late"}
     # Without synapses, what Norse writes may as well be meant in continuous time.
     norse: tuple[Update, ...] = ("norse", "exponential") if synapses else ("exponential", "euler")
+    # snnTorch's plain Leaky resets to zero at once, and its other neurons a step late.
+    snntorch = tuple(
+        reset for reset in get_args(Reset) if reset != "zero-late" or synapses or loops
+    )
     writer = {
-        "snnTorch": Writer(name, late, ("euler",), get_args(Reset), states_dt=True),
+        "snnTorch": Writer(name, late, ("euler",), snntorch, states_dt=True),
         "Spyx": Writer(name, late, ("euler-raw",), ("subtract-late", "subtract"), states_dt=True),
         "Rockpool": Writer(name, several, ("rockpool",), states_dt=True),
         "Sinabs": Writer(name, several, ("exponential", "exponential-raw", "euler", "euler-raw")),
@@ -48,8 +52,11 @@ def likely_writer(circuit: Circuit) -> Writer:
     tau, r = np.concatenate([np.zeros((2, 0)), *leaky], axis=1)
     usable = np.isfinite(tau) & (tau > 0) & (r > 0)
     tau, r = tau[usable], r[usable]
+    synapses = len(membranes) < len(circuit.stages)
+    drives = ((name, cells.drive) for name, cells in circuit.populations.items())
+    loops = any(source == name for name, drive in drives for source, _ in drive.terms)
     if leaky and not len(tau):
-        return _writer("snnTorch", 1e-4)
+        return _writer("snnTorch", 1e-4, synapses, loops)
     if not leaky:
         gain = max((float(np.median(stage.r)) for stage in membranes), default=1)
         return _writer("Sinabs", 1 / gain if gain >= 50 else 1.0)
@@ -61,8 +68,8 @@ def likely_writer(circuit: Circuit) -> Writer:
         }
         for name, estimates in steps.items():
             if dt := _round_step(estimates):
-                return _writer(name, dt)
-    typical, synapses = float(np.median(tau)), len(membranes) < len(circuit.stages)
+                return _writer(name, dt, synapses, loops)
+    typical = float(np.median(tau))
     dt = next((dt for dt in USUAL_STEPS if 0.005 <= dt / typical <= 0.5), typical / 10)
     if not (r == 1).all():
         return _writer("Lava or another", min(dt, float(tau.min())))

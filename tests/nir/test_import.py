@@ -88,6 +88,8 @@ def test_a_frame_length_is_found_where_a_bias_hides_short_frames():
     assert imported.model.score(*HELD_OUT) == 1
     with pytest.raises(InputError, match="too close to chance"):
         import_nir(source, X, Y, frame_ms=1, n_jobs=1)
+    with pytest.raises(InputError, match="only the class ant"):
+        import_nir(source, X[::3], Y[::3])
 
 
 def test_calibration_gives_bursting_neurons_more_cells():
@@ -139,6 +141,23 @@ def test_recordings_of_another_camera_are_refused():
     for other, message in (replace(X[0], width=9), "9 x 4 sensor"), (replace(X[0], p=None), "ON"):
         with pytest.raises(InputError, match=message):
             model.predict([other])
+
+
+def test_a_stray_beyond_an_unstated_sensor_changes_nothing():
+    unstated = [replace(one, size_known=False) for one in X]
+    x = X[0].x.copy()
+    x[100] = 50
+    unstated[0] = replace(unstated[0], x=x, width=51)
+    imported = import_nir(classifier(), unstated, Y, n_jobs=1, **KNOWN)
+    assert imported.notes == ("the sensor is taken to be 6 x 4; if it is not, give --sensor",)
+    assert imported.accuracy == imported.model.score(*HELD_OUT) == 1
+
+
+@pytest.mark.parametrize("change", [{"frame_ticks": 0}, {"sensor": (7, 4)}, {"channels": (0, 2)}])
+def test_stored_frames_check_themselves(change):
+    frames, _ = framing((48,), Semantics(), Camera((WIDTH, HEIGHT)))
+    with pytest.raises(InputError, match="frames"):
+        replace(frames, **change)
 
 
 def test_the_commands_take_an_imported_model(tmp_path, capsys):
