@@ -4,6 +4,7 @@
 
 SPYNNAKER and TESTBASE are checkouts of SpiNNakerManchester's sPyNNaker and TestBase. Neither is
 changed: the tests run in a copy, in which names from before sPyNNaker 7.4.1 are brought up to date.
+Some need the package testfixtures.
 Each file gets a new board, and one line of output. The status is 1 unless all pass or skip.
 """
 
@@ -33,6 +34,7 @@ RENAMES = {
     ),
     "SplitterAbstractPopulationVertex": "SplitterPopulationVertex",
     "timeScaleFactor": "time_scale_factor",
+    "n_user_processors": "n_placable_processors",
     r"violate_1ms_wall_clock_restriction.*": "",
     r"import spynnaker\.plot_utils as plot_utils\n": "",  # used only when a test is run by hand
 }
