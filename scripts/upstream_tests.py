@@ -50,10 +50,10 @@ def copy_tests(checkout: Path, copy: Path) -> None:
         path.write_text(text, "utf-8")
 
 
-def run_file(path: Path, timeout_s: float) -> tuple[str, str]:
+def run_file(path: Path, boards: int, timeout_s: float) -> tuple[str, str]:
     """The outcome of one file of tests, and the first failure's message."""
     with (
-        EmulatedBoard(version=5) as board,
+        EmulatedBoard(version=5, boards=boards) as board,
         Sandbox("pytest", folder=path.parent, variables=VARIABLES) as sandbox,
     ):
         settings = configparser.ConfigParser()
@@ -85,6 +85,7 @@ def main() -> int:
     parser.add_argument("spynnaker", type=Path)
     parser.add_argument("testbase", type=Path)
     parser.add_argument("patterns", nargs="*", help="run only files whose path holds one of these")
+    parser.add_argument("--boards", type=int, choices=(1, 3), default=1)
     parser.add_argument("--timeout", type=float, default=900, help="seconds for each file")
     options = parser.parse_args()
     for checkout, folder in ((options.spynnaker, TESTS), (options.testbase, "spinnaker_testbase")):
@@ -98,7 +99,7 @@ def main() -> int:
         for path in sorted(Path(folder).rglob("test_*.py")):
             name = path.relative_to(Path(folder, TESTS)).as_posix()
             if any(pattern in name for pattern in options.patterns or [""]):
-                outcome, cause = run_file(path, options.timeout)
+                outcome, cause = run_file(path, options.boards, options.timeout)
                 outcomes[outcome] += 1
                 print(f"{outcome:9} {name}  {cause[:200]}".rstrip(), flush=True)
     if not outcomes:
