@@ -143,7 +143,8 @@ def observe(network: Network, plan: Plan, spikes: Spikes) -> Iterator[tuple[str,
             counts |= {name: (matrix @ n).toarray()[:, 0] for name, n in demand.per_spike.items()}
         if "row" in counts:
             singly = wiring.sources(core.layer) == [RELAY]
-            counts["wake"] = counts["row"] if singly else np.sign(counts["row"])
+            for name, each in ("rouse", counts["packet"]), ("wake", counts["row"]):
+                counts[name] = each if singly else np.sign(each)
         # The ends also start and stop the run, and an input core stops counting when it runs dry.
         inner = np.arange(2, min(TICKS, measured.ticks) - 2)
         counts = {name: values[inner] for name, values in counts.items()}
@@ -158,8 +159,7 @@ def fit(observations: list[Observation], worst_case: bool) -> tuple[dict[str, fl
     names = list(observations[0][0])
     counts = np.vstack([np.column_stack([own[n] for n in names]) for own, _ in observations])
     spent = np.concatenate([measured for _, measured in observations])
-    # Relative errors count, since a tick may be a tenth of a millisecond.
-    prices = nnls(counts / spent[:, None], np.ones(len(spent)))[0].round(2)
+    prices = nnls(counts.astype(float), spent)[0].round(2)
     errors = spent - counts @ prices
     if worst_case:
         prices[names.index("base")] += np.ceil(errors.max())

@@ -1,4 +1,4 @@
-"""Any network as an ordinary PyNN script, which is what the benchmarks compare spinnhmax with.
+"""A recipe's network as an ordinary PyNN script, which the benchmarks compare spinnhmax with.
 
 It has one population a layer and a list for each connection and receptor, and leaves every setting
 at its default, unless it is given the neurons a core. The functions that start a simulator run in
@@ -14,6 +14,7 @@ import numpy as np
 
 from spinnhmax.backends.spinnaker import toolchain
 from spinnhmax.backends.spinnaker.faults import Fault, count_faults
+from spinnhmax.bench.peers import check_plain
 from spinnhmax.lowering.runtime import player
 from spinnhmax.lowering.runtime.internals import simulator
 from spinnhmax.lowering.runtime.internals.provenance import read_counters
@@ -29,6 +30,7 @@ def build(
     sim: Any, network: Network, inputs: Mapping[str, Spikes], per_core: int | None = None
 ) -> dict[str, Any]:
     """Populations by layer, with spikes recorded. The layers in `inputs` are spike sources."""
+    check_plain(network)
     populations = {}
     for layer in network.layers:
         if (spikes := inputs.get(layer.name)) is not None:

@@ -1,4 +1,4 @@
-"""Any network in Brian2 and in native NEST, as their own users would write it.
+"""A recipe's network in Brian2 and in native NEST, as their own users would write it.
 
 Each function runs in a sandbox, on one thread, and returns the CPU seconds of simulation alone and
 the number of spikes, which shows that it did the same work.
@@ -10,13 +10,32 @@ from typing import Any
 
 import numpy as np
 
-from spinnhmax.network import Layer, Network, Spikes
+from spinnhmax.errors import InputError
+from spinnhmax.network import Layer, Network, Neuron, Spikes
+
+
+def check_plain(network: Network) -> None:
+    """Refuse a feature that the peers' scripts lack, as they would then do other work."""
+
+    def is_plain(neuron: Any) -> bool:
+        numbers = neuron.tau_m, neuron.tau_syn, neuron.tau_refrac, neuron.v_rest, neuron.v_reset
+        shared = neuron.leaks and not any(map(np.ndim, numbers))
+        return bool(shared and neuron == Neuron(*numbers, e_rev=neuron.e_rev))
+
+    if not (
+        network.tick_ms == 1
+        and all(layer.poisson is None for layer in network.inputs)
+        and all(is_plain(layer.neuron) for layer in network.neural)
+        and all(link.shortest_delay == link.longest_delay for link in network.connections)
+    ):
+        raise InputError("the benchmarks' peers run only the kinds of network that recipes build")
 
 
 def brian2(network: Network, inputs: Spikes, path: str, cpu: str = "native") -> tuple[float, int]:
     """C++ standalone in single precision, with Brian2's own optimising flags, for that `cpu`."""
     import brian2 as b
 
+    check_plain(network)
     os.environ["PATH"] = path  # the sandbox hides the compiler
     b.set_device("cpp_standalone", directory="standalone")
     b.prefs.core.default_float_dtype = np.float32
@@ -88,6 +107,7 @@ def native_nest(network: Network, inputs: Spikes) -> tuple[float, int]:
     """NEST's own interface, with array connections."""
     import nest
 
+    check_plain(network)
     nest.SetKernelStatus({"resolution": 1.0, "local_num_threads": 1})
     nodes = {layer.name: _nest_nodes(nest, layer) for layer in network.layers[1:]}
     trains = [{"spike_times": inputs.tick[inputs.neuron == n] + 1.0} for n in range(inputs.size)]

@@ -96,7 +96,7 @@ def assess(
         if pack == "size" or estimates[-1].real_time or not best.estimate.real_time:
             break
         ticks = np.union1d(ticks, timed.worst_ticks)
-    return min(estimates, key=lambda estimate: (not estimate.real_time, estimate.plan.slowdown))
+    return min(estimates, key=lambda estimate: (*estimate.flaws, estimate.clock_ms))
 
 
 def host_obstacle(network: Network, first: str) -> str | None:

@@ -60,8 +60,7 @@ class Attempt:
         lasts_ms = max(estimate.plan.slowdown * clock.tick_ms, clock.wall_ms)
         short_of_margin = max(0.0, self.finish_ms * MARGIN / clock.deadline(lasts_ms) - 1)
         return (
-            not estimate.boots,
-            len(estimate.overflowing),
+            *estimate.flaws,
             round(lasts_ms, 6),
             math.ceil(short_of_margin / _CLOSE),
             estimate.plan.cores,

@@ -4,7 +4,8 @@ import math
 
 from spinnhmax.mapping.boards import Board, load_board
 from spinnhmax.mapping.cost.estimate import Estimate
-from spinnhmax.mapping.planner import host_obstacle, plan_network
+from spinnhmax.mapping.plan import host_layers
+from spinnhmax.mapping.planner import host_obstacle
 
 
 def remedies(estimate: Estimate, board: Board) -> list[str]:
@@ -22,14 +23,18 @@ def _larger_board(cores: int, board: Board) -> str:
 
 def _off_board(estimate: Estimate, board: Board) -> list[str]:
     """The first cut that leaves few enough cores on the board, if any does."""
-    wiring = estimate.demands.wiring
-    for layer in wiring.network.neural:
-        if host_obstacle(wiring.network, layer.name):
+    network, layers = estimate.demands.wiring.network, estimate.layers
+    for cut in network.neural:
+        if host_obstacle(network, cut.name):
             continue
-        left = plan_network(wiring.network, board, first=layer.name).cores
+        on_host = set(host_layers(network, cut.name))
+        feeding = on_host & {link.pre for link in network.connections if link.post not in on_host}
+        # The other layers can keep their tiles, and one core can play a layer of neurons.
+        left = sum(layers[name].cores for name in network.names if name not in on_host)
+        left += sum(1 if network[name].neuron else layers[name].cores for name in feeding)
         if left <= board.cores and left < estimate.plan.cores:
             return [
-                f"compute the layers up to {layer.name} on the host, which leaves {left} cores on "
-                f"the board and gives the same spikes: --off-board {layer.name}"
+                f"compute the layers up to {cut.name} on the host, which gives the same spikes; "
+                f"{left} cores can hold the rest: --off-board {cut.name}"
             ]
     return []

@@ -8,6 +8,8 @@ from networks import noise, random_network
 
 from spinnhmax.backends.fast import Fast
 from spinnhmax.bench import peers
+from spinnhmax.errors import InputError
+from spinnhmax.network import Layer, Network, Neuron
 from spinnhmax.parallel.sandbox import Sandbox
 
 
@@ -25,3 +27,11 @@ def test_peers_fire_about_as_often_as_fast(library, peer, more):
         _, spikes = sandbox.call(peer, network, inputs, *more)
     assert spikes == pytest.approx(sum(map(len, activity.values())), rel=0.2)
     assert spikes > 1000
+
+
+@pytest.mark.parametrize(
+    "neuron", [Neuron(20, bias=0.1), Neuron(20, subtract=True), Neuron([10, 20]), Neuron(20, cm=1)]
+)
+def test_peers_refuse_what_they_would_run_differently(neuron):
+    with pytest.raises(InputError, match="only the kinds"):
+        peers.check_plain(Network([Layer("cells", 2, neuron)]))

@@ -54,7 +54,7 @@ def test_a_busy_core_delays_the_one_that_it_feeds():
     def finish(split):
         one = np.array([0, 1], np.int32), np.zeros(1, np.int32)
         arrival = one[0], np.ones(1, np.int32), np.array([500], np.float32)
-        cycles = np.array([[600.0, 0], [100, 100], [0, 0], [0, 0]])
+        cycles = np.array([[600.0, 0], [100, 100], [0, 0], [0, 0], [0, 0]])
         cores = Cores(*cycles, np.array([split, False]), np.zeros(2, bool), np.arange(2))
         due, peaks = np.array([50.0]), np.array([700.0])
         return finish_times(one, np.zeros(1, int), due, arrival, np.zeros((2, 2)), cores, peaks)[0][

@@ -90,6 +90,12 @@ def test_repeated_synapses_share_a_row_of_256():
     assert assess(network, SPIN2).layers["cells"].per_core <= 64
 
 
+def test_one_pair_with_more_synapses_than_a_row_holds_pays_for_two_rows():
+    link = Sparse.listed("input", "cell", np.zeros(300), 0, 0.001, size=1)
+    network = Network((Layer("input", 1), Layer("cell", 1, Neuron(10))), (link,))
+    assert assess(network, SPIN2).demands.each[1].per_spike["row"].sum() == 2
+
+
 def test_recording_voltages_takes_memory_and_time():
     network = dense(Neuron(10))
     without, recording = (

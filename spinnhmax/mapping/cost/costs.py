@@ -15,6 +15,7 @@ voltage       each neuron whose voltage is recorded
 fired         each spike sent
 packet        each spike heard, and `lookup`, each step of the search for its source
 row           each spike whose synapses are fetched from SDRAM, and `synapse`, each of those
+rouse         each packet that finds the core with no other to work on
 wake          each row fetched while the core has no other to work on
 ring, buffer  each entry of the delay buffers, and of the queue of incoming spikes
 source        each population that the core hears

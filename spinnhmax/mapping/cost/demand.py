@@ -98,7 +98,8 @@ class Demands:
         tile_of[part.tiles] = np.arange(count)[:, None]
         held = membership(tile_of[:-1], count).T.tocsr()
         synapses = csr_array((held @ wiring.fan_in(part.layer)).T, dtype=np.float32)
-        rows, hears = synapses.sign(), self._routed(synapses)
+        hears = self._routed(synapses)
+        rows = (synapses / costs.LONGEST_ROW).ceil()  # a longer one is split between projections
         sources = [self.parts[number] for number in np.unique(self.part_of[hears.any(1)])]
         delay = wiring.delay(part.layer)
         memory = costs.memory_counts(width, delay, part.spike_buffer, len(sources), part.voltages)

@@ -69,6 +69,11 @@ class Estimate:
         return [name for name, layer in self.layers.items() if layer.overflows]
 
     @property
+    def flaws(self) -> tuple[bool, int]:
+        """What no clock can cure: whether it fails to boot, and the layers that overflow."""
+        return not self.boots, len(self.overflowing)
+
+    @property
     def real_time(self) -> bool | None:
         """Whether it boots, loses no spike of the sample, and keeps up with the sensor."""
         if self.timing is None:

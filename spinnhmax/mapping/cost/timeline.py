@@ -25,6 +25,7 @@ class Cores(NamedTuple):
     setup: np.ndarray  # before anything else
     update: np.ndarray  # for all of its neurons
     send: np.ndarray  # for each spike that it sends
+    rouse: np.ndarray  # extra, for a packet that finds no other being worked on
     wake: np.ndarray  # extra, for a spike whose row is not fetched while another's is worked on
     split: np.ndarray  # whether its neurons have a core of their own, which spikes do not hold up
     eager: np.ndarray  # whether it updates its neurons before it takes any spike
@@ -41,18 +42,18 @@ def finish_times(
     cores: Cores,
     peaks: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """When each core's work ends, and how often a spike finds it free; shapes (ticks, cores).
+    """When each core's work ends, and what spikes that find it free add; shapes (ticks, cores).
 
     `spikes` is compressed rows of neurons by tick. A neuron's spike leaves core `sender` once that
     has spent `due` cycles on its neurons. It costs `packet[sender]` cycles on each core, and those
     in the neuron's compressed row of `arrival` besides. `peaks` is each tick's highest load, which
     sets the step of the simulation.
     """
-    setup, update, send, wake, split, eager, layer = cores
+    setup, update, send, rouse, wake, split, eager, layer = cores
     tick_starts, neurons = spikes
     starts, targets, prices = arrival
     count = len(update)
-    finish, wakes = np.zeros((len(peaks), count)), np.zeros((len(peaks), count))
+    finish, extra = np.zeros((len(peaks), count)), np.zeros((len(peaks), count))
     for tick in range(len(peaks)):
         fired = neurons[tick_starts[tick] : tick_starts[tick + 1]]
         # Core c sends fired[bounds[c] : bounds[c + 1]] in that order; `following` is its next.
@@ -62,7 +63,8 @@ def finish_times(
         # In cycles: each core's own work, how much of it is done, and the spikes' work for it.
         needed = update + send * np.diff(bounds)
         waiting, arriving, done = setup.copy(), np.zeros(count), np.zeros(count)
-        heard = np.zeros(count)
+        # In the present step: the cycles of the packets, their number, and the rows fetched alone.
+        heard, packets, woken = np.zeros(count), np.zeros(count), np.zeros(count)
         step, now, busy = peaks[tick] / _STEPS, 0.0, True
         while busy:
             busy = False
@@ -86,7 +88,7 @@ def finish_times(
                         target = targets[entry]
                         drift = _DRIFT if layer[target] == layer[core] else 0
                         if waiting[target] + arriving[target] <= drift:
-                            wakes[tick, target] += 1
+                            woken[target] += 1
                             arriving[target] += wake[target]
                         arriving[target] += prices[entry]
                     following[core] += 1
@@ -94,7 +96,15 @@ def finish_times(
                 if sent:
                     for target in range(count):
                         heard[target] += sent * packet[core, target]
+                        packets[target] += sent * (packet[core, target] > 0)
+            for target in np.flatnonzero(packets):
+                # Packets come one by one for as long as the core has the time for that.
+                spare = step - waiting[target] - arriving[target]
+                alone = np.ceil(spare / (heard[target] / packets[target] + rouse[target]))
+                roused = rouse[target] * min(packets[target], max(alone, woken[target]))
+                arriving[target] += roused
+                extra[tick, target] += roused + woken[target] * wake[target]
             waiting += arriving + heard
-            arriving[:] = heard[:] = 0
+            arriving[:] = heard[:] = packets[:] = woken[:] = 0
             now += step
-    return finish, wakes
+    return finish, extra

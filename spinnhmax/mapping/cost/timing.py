@@ -49,6 +49,7 @@ class _Prices:
         own_tick = self.split * by_tile([costs.cycles(d.updater, tick=1) for d in each])
         self.update = self.neurons + own_tick
         self.send = by_tile([costs.cycles(d.updater, fired=1) for d in each])
+        self.rouse = by_tile([costs.cycles(d.receiver, rouse=1) for d in each])
         self.wake = by_tile([costs.cycles(d.receiver, wake=1) for d in each])
         self.setup = by_tile([costs.cycles(d.receiver, tick=1) for d in each])
         self.setup += self.split * by_tile([costs.cycles(d.receiver, **d.per_tick) for d in each])
@@ -69,10 +70,10 @@ class _Prices:
                 self.update[demand.tiles] += costs.cycles(demand.updater, filled=filled)
 
     def loads(
-        self, spikes: csr_array, fired: np.ndarray, wakes: np.ndarray | int = 0
+        self, spikes: csr_array, fired: np.ndarray, extra: np.ndarray | int = 0
     ) -> tuple[np.ndarray, np.ndarray]:
         """The cycles of each tile's busier core and of its neuron core, shapes (ticks, tiles)."""
-        receiving = self.setup + fired @ self.packet + wakes * self.wake
+        receiving = self.setup + fired @ self.packet + extra
         receiving += (spikes @ self.demands.arrival_cycles).toarray()
         updating = self.update + fired * self.send
         load = np.where(self.split, np.maximum(receiving, updating), receiving + updating)
@@ -81,7 +82,7 @@ class _Prices:
     def timeline(
         self, spikes: csr_array, peaks: np.ndarray, clock: Clock
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Each tile's finish and wakes on these ticks.
+        """Each tile's finish on these ticks, and the extra cycles of spikes that came alone.
 
         The input's spikes race the update of the cores that they feed, so both orders are tried.
         """
@@ -103,14 +104,21 @@ class _Prices:
                 arrival=(starts, targets, arrival.data),
                 packet=self.packet,
                 cores=Cores(
-                    setup, self.update, self.send, self.wake, self.split, eager, self.layer
+                    setup,
+                    self.update,
+                    self.send,
+                    self.rouse,
+                    self.wake,
+                    self.split,
+                    eager,
+                    self.layer,
                 ),
                 peaks=peaks,
             )
             for eager in (fed, np.zeros_like(fed))
         ]
-        finish, wakes = np.max(orders, axis=0)
-        return finish, wakes
+        finish, extra = np.max(orders, axis=0)
+        return finish, extra
 
 
 def timing(demands: Demands, spikes: csr_array, clock: Clock) -> Timing:
@@ -134,8 +142,8 @@ def timing(demands: Demands, spikes: csr_array, clock: Clock) -> Timing:
     score = np.concatenate(scores)
     chosen = np.union1d(highest(score, _TICKS_IN_DETAIL), peak_ticks)
     prices.add_intake(spikes[chosen])
-    finish, wakes = prices.timeline(spikes[chosen], score[chosen, 0], clock)
-    load, _ = prices.loads(spikes[chosen], sent[chosen].toarray(), wakes)
+    finish, extra = prices.timeline(spikes[chosen], score[chosen, 0], clock)
+    load, _ = prices.loads(spikes[chosen], sent[chosen].toarray(), extra)
     latest = np.unique(finish.argmax(0))
     return Timing(
         load=load.max(0) / costs.TICK_CYCLES,
