@@ -108,6 +108,6 @@ def _fullest(rng: Generator) -> Judged | None:
 
 def peak_error(priced: Estimate, outcome: Outcome) -> float:
     """The estimated load of the busiest core over the measured one, less 1."""
-    measured = max(core.cycles[:-1].max() for core in outcome.statistics.values())
+    measured = max(core.cycles[:-1].max(initial=0) for core in outcome.statistics.values())
     estimated = max(layer.load or 0 for layer in priced.layers.values()) * costs.TICK_CYCLES
     return float(estimated / measured - 1)
