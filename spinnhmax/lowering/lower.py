@@ -150,6 +150,9 @@ def _cells(cell: Cell, held: np.ndarray) -> Cells:
     """A layer's cell for some of its neurons. Those numbered -1 are padding, and never fire."""
     # The firmware with a floor ignores its threshold, so there nothing may raise the voltage.
     quiet = {"i_offset": 0.0, "v": 0.0} if cell.type == "IF_trunc_delta" else {"v_thresh": NEVER_MV}
+    # It reads the thresholds as its first synaptic inputs, in pairs of excitation and inhibition.
+    # The odd one out would make a neuron fire on tick 0.
+    parameters = cell.parameters | ({"v_thresh": 0.0} if cell.type == "IF_trunc_delta" else {})
 
     def own(values: Any, name: str = "") -> Any:
         values = values[held] if np.ndim(values) else np.full(len(held), values)
@@ -159,7 +162,7 @@ def _cells(cell: Cell, held: np.ndarray) -> Cells:
 
     return Cells(
         model=cell.type,
-        parameters={name: own(values, name) for name, values in cell.parameters.items()},
+        parameters={name: own(values, name) for name, values in parameters.items()},
         initial={name: own(values, name) for name, values in cell.initial.items()},
         step=cell.step,
         gain=own(cell.gain),

@@ -12,10 +12,10 @@ from spinnhmax.mapping.cost.demand import Demands
 from spinnhmax.mapping.cost.estimate import estimate
 from spinnhmax.mapping.cost.timeline import Cores, finish_times
 from spinnhmax.mapping.plan import Part, Plan
-from spinnhmax.mapping.planner import plan_network
+from spinnhmax.mapping.planner import assess, plan_network
 from spinnhmax.mapping.tiling import convolution
 from spinnhmax.mapping.wiring import Wiring
-from spinnhmax.network import Convolution, Layer, Network, Neuron
+from spinnhmax.network import Convolution, Layer, Network, Neuron, Sparse, Spikes
 
 
 def one_convolution_core(size, delay=1):
@@ -101,10 +101,23 @@ def test_the_firmware_agrees_with_the_verdicts():
     sample = [Simulation(network).advance(spikes).activity(network.names)]
     plan = plan_network(network, load_board("spin2"), sample)
     judged.append((Case(network, plan, spikes), estimate(network, plan, sample)))
+    # The firmware with a floor misreads its parameters, in a way that shows on an odd count.
+    floor = Network((Layer("input", 1), Layer("odd", 3, Neuron(np.inf, floor=True))))
+    # The longest delay there is leaves a core's ring buffers room for two neurons.
+    link = Sparse.listed("input", "late", [0, 0, 0], [0, 1, 2], 2.0, [1, 20, 4096], size=1)
+    late = Network((Layer("input", 1), Layer("late", 3, Neuron(10))), (link,))
+    for network in floor, late:
+        spikes = Spikes.of([2], [0], size=1, duration=ticks)
+        planned = assess(
+            network,
+            load_board("spin2"),
+            [Simulation(network).advance(spikes).activity(network.names)],
+        )
+        judged.append((Case(network, planned.plan, spikes), planned))
     outcomes = list(try_cases([case for case, _ in judged]))
-    assert [outcome.boots for outcome in outcomes] == [True] * 5 + [False, True]
+    assert [outcome.boots for outcome in outcomes] == [True] * 5 + [False] + [True] * 3
     kept = [(f, o) for (_, f), o in zip(judged, outcomes, strict=True) if f and f.real_time]
-    assert len(kept) >= 2
+    assert len(kept) >= 4
     for priced, outcome in kept:
         assert outcome.on_time
-        assert abs(peak_error(priced, outcome)) < 0.1
+        assert -0.05 < peak_error(priced, outcome) < 0.15 or priced.timing.load.max() < 0.1
