@@ -22,6 +22,7 @@ COMMANDS: dict[str, str] = {
     "predict": "predict.predict",
     "simulate": "simulate.simulate",
     "compare": "compare.compare",
+    "check": "check.check",
     "map": "map.map_model",
     "deploy": "deploy.deploy",
     "emulate": "emulate.emulate",

@@ -19,16 +19,20 @@ def _option(name: str, text: str, metavar: str | None = None) -> Any:
     return typer.Option(name, help=text, metavar=metavar, rich_help_panel="The board")
 
 
+BoardName = Annotated[str, _option("--board", "A board's name, or a .cfg file.", "BOARD")]
+Host = Annotated[str | None, _option("--host", "The board's address.", "HOST")]
+Spalloc = Annotated[str | None, _option("--spalloc", "A server that lends boards.", "URL")]
+Emulate = Annotated[bool, _option("--emulate", "Use the emulated board.")]
+
+
 @dataclass(frozen=True)
 class Target:
     """Which board to use, and where it is."""
 
-    board: Annotated[str, _option("--board", "A board's name, or a .cfg file.", "BOARD")] = "spin2"
-    host: Annotated[str | None, _option("--host", "The board's address.", "HOST")] = None
-    spalloc: Annotated[str | None, _option("--spalloc", "A server that lends boards.", "URL")] = (
-        None
-    )
-    emulate: Annotated[bool, _option("--emulate", "Use the emulated board.")] = False
+    board: BoardName = "spin2"
+    host: Host = None
+    spalloc: Spalloc = None
+    emulate: Emulate = False
     off_board: Annotated[
         str | None, _option("--off-board", "Compute up to this layer on the host.", "LAYER")
     ] = None

@@ -4,6 +4,7 @@ import configparser
 import difflib
 import re
 
+POWER_CONTROL = ("bmp_names", "auto_detect_bmp", "reset_machine_on_startup", "turn_off_machine")
 PASSED_ON = (
     "down_chips",
     "down_cores",
@@ -12,10 +13,7 @@ PASSED_ON = (
     "max_sdram_allowed_per_chip",
     "repair_machine",
     "ignore_bad_ethernets",
-    "bmp_names",
-    "auto_detect_bmp",
-    "reset_machine_on_startup",
-    "turn_off_machine",
+    *POWER_CONTROL,
     "spalloc_group",
     "spalloc_machine",
     "spalloc_use_proxy",
@@ -48,6 +46,27 @@ _UNUSED = (
 )
 """The rest of sPyNNaker's [Machine] options, so that its own file serves as a board's."""
 _DEAD_PARTS = "list dead parts in down_chips, down_cores and down_links, each on one line"
+CORRECTION = "spinnhmax: cost_ratio"
+"""It stands in a comment, because sPyNNaker refuses options and sections that it does not know."""
+_LEAST_RATIO, _MOST_RATIO = 0.1, 20
+
+
+def cost_ratio(text: str) -> float:
+    """The correction that `spinnhmax check` has written into a file; 1 if there is none."""
+    form = f"'# {CORRECTION} = 1.2'"
+    lines = re.findall(
+        r"^.*\bcost_?ratio\s*[=:].*$|^\W*spinnhmax\s*:\s*\w+\s*=.*$", text, re.I | re.M
+    )
+    if not lines:
+        return 1.0
+    pattern = r"\s*[#;]\s*spinnhmax\s*:\s*cost_ratio\s*=\s*(\d+\.?\d*)\s*([#;].*)?"
+    if len(lines) > 1 or not (match := re.fullmatch(pattern, lines[0], re.I)):
+        raise ValueError(f"give cost_ratio once, as a comment on a line of its own: {form}")
+    if not _LEAST_RATIO <= (ratio := float(match[1])) <= _MOST_RATIO:
+        raise ValueError(
+            f"cost_ratio is {ratio:g}; give from {_LEAST_RATIO} to {_MOST_RATIO}, as in {form}"
+        )
+    return ratio
 
 
 def machine_section(text: str) -> dict[str, str]:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from spinnhmax.errors import InputError
 from spinnhmax.files import locate, read_text
-from spinnhmax.mapping.board_options import PASSED_ON, SWITCHES, machine_section
+from spinnhmax.mapping.board_options import PASSED_ON, SWITCHES, cost_ratio, machine_section
 from spinnhmax.mapping.dead_parts import KEYS, cut_off, dead_parts, entries_of
 
 Chip = tuple[int, int]
@@ -28,7 +28,7 @@ class Board:
     """One board, or several joined. `options` go to sPyNNaker's [Machine] section as they are.
 
     `max_cores` and `sdram_bytes` are the most that is used of each chip, the first with the core
-    that runs the system.
+    that runs the system. `cost_ratio` is how many times longer than estimated its work takes.
     """
 
     name: str
@@ -44,6 +44,7 @@ class Board:
     options: dict[str, str] = field(default_factory=dict, hash=False)
     max_cores: int = _MOST_CORES
     sdram_bytes: int = SDRAM_BYTES
+    cost_ratio: float = 1.0
 
     @property
     def ethernet_chips(self) -> list[Chip]:
@@ -106,7 +107,7 @@ def load_board(board: "str | os.PathLike[str] | Board") -> Board:
     name = os.fspath(board)
     text = read_text(locate(name, "board_configs", ".cfg", "board"))
     try:
-        return _parse(name, machine_section(text))
+        return replace(_parse(name, machine_section(text)), cost_ratio=cost_ratio(text))
     except ValueError as error:
         raise InputError(f"{name}: {error}") from None
 

@@ -75,7 +75,9 @@ def assess(
         raise InputError(f"pack must be real-time or size, not {pack!r}")
     if first and (obstacle := host_obstacle(network, first)):
         raise InputError(f"the host cannot compute the layers up to {first}: {obstacle}")
-    clock = Clock(network.tick_ms, network.tick_ms if wall_ms is None else wall_ms)
+    clock = Clock(
+        network.tick_ms, network.tick_ms if wall_ms is None else wall_ms, board.cost_ratio
+    )
     wiring = Wiring(network, first)
     recorded = {network[name].name for name in voltages}
     if not sample:

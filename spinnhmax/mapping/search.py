@@ -17,7 +17,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from spinnhmax.mapping.boards import Board
-from spinnhmax.mapping.cost import costs
 from spinnhmax.mapping.cost.clock import Clock
 from spinnhmax.mapping.cost.demand import Demands
 from spinnhmax.mapping.cost.estimate import Estimate, summarise
@@ -120,8 +119,8 @@ class Search:
         budgets = {name: attempt.figures(name)[0] for name in self.packer.tilers}
         for _ in range(_BALANCINGS):
             budgets = self._nudged(budgets, attempt, deadline)
-            cycles = {name: budget * costs.TICK_CYCLES for name, budget in budgets.items()}
-            budget = deadline * costs.TICK_CYCLES
+            cycles = {name: budget * self.clock.cycles_per_ms for name, budget in budgets.items()}
+            budget = deadline * self.clock.cycles_per_ms
             if not (parts := self.packer.pack(budget, 2 * self.room, may_split=True, own=cycles)):
                 return
             attempt = self._priced(parts)
@@ -156,7 +155,7 @@ class Search:
 
     def _attempt(self, budget_ms: float) -> Attempt | None:
         """The fewest cores that each keep within a budget; None if the board lacks them."""
-        budget = budget_ms * costs.TICK_CYCLES
+        budget = budget_ms * self.clock.cycles_per_ms
         parts = self.packer.pack(budget, self.room, may_split=True)
         if not self._has_room(parts):
             parts = self.packer.pack(budget, self.room, may_split=False)

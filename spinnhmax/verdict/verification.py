@@ -72,7 +72,7 @@ def verify(
         faults=outcome.faults,
         recordings=len(chosen),
         spike_differences=differences,
-        layers=_by_layer(outcome),
+        layers=_by_layer(outcome, estimate.clock.cycles_per_ms),
     )
 
 
@@ -94,13 +94,13 @@ def _busiest(estimate: Estimate, sample: Sequence[Activity]) -> list[Activity]:
     return [sample[number] for number in dict.fromkeys(numbers.tolist())][:_RECORDINGS]
 
 
-def _by_layer(outcome: Trial) -> dict[str, Measured]:
+def _by_layer(outcome: Trial, cycles_per_ms: float) -> dict[str, Measured]:
     layers: dict[str, Measured] = {}
     for core, measured in outcome.statistics.items():
         if measured.free_dtcm is not None:
             so_far = layers.get(core.layer, Measured(dtcm=0, load=0.0))
             layers[core.layer] = Measured(
                 dtcm=max(so_far.dtcm, costs.DTCM_BYTES - measured.free_dtcm),
-                load=max(so_far.load, measured.peak_cycles / costs.TICK_CYCLES),
+                load=max(so_far.load, measured.peak_cycles / cycles_per_ms),
             )
     return layers

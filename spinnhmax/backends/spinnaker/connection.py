@@ -13,6 +13,7 @@ from spinnhmax.backends.spinnaker.faults import Fault
 from spinnhmax.backends.spinnaker.session import Session, unreachable
 from spinnhmax.errors import BackendError, InputError
 from spinnhmax.lowering.runtime.player import Recorded
+from spinnhmax.mapping.board_options import POWER_CONTROL
 from spinnhmax.mapping.boards import Board
 from spinnhmax.mapping.plan import Plan
 from spinnhmax.network import Activity, Network, Spikes, Stimulus
@@ -28,12 +29,7 @@ _SWITCH_S = 35
 """After switching a board off, the toolchain lets it rest for 30 s."""
 _MOST_EMULATED = 3
 _DEAD = ("down_chips", "down_cores", "down_links")
-_NO_POWER_CONTROL = {
-    "bmp_names": "None",
-    "auto_detect_bmp": "False",
-    "reset_machine_on_startup": "False",
-    "turn_off_machine": "False",
-}
+_NO_POWER_CONTROL = dict.fromkeys(POWER_CONTROL, "False") | {"bmp_names": "None"}
 """A file may describe a physical board's power switch, which an emulated run must leave alone."""
 
 
@@ -46,12 +42,13 @@ def check_emulable(board: Board) -> None:
 def emulated(board: Board, **options: Any) -> Iterator[tuple[dict[str, str], "EmulatedBoard"]]:
     """The [Machine] options that lead to an emulation of the board, and the emulator.
 
-    `options` are those of `EmulatedBoard`.
+    `options` are those of `EmulatedBoard`. Its `speed` counts from the board's measured one.
     """
     from spinnhmax.emulator import EmulatedBoard, EmulatorError
 
     check_emulable(board)
     dead: dict[str, Any] = {name: sorted(getattr(board, name)) for name in _DEAD}
+    options["speed"] = options.get("speed", 1.0) / board.cost_ratio
     if (boards := len(board.ethernet_chips)) > 1:
         options |= {"boards": boards, "wrap": board.width == 12}
     try:

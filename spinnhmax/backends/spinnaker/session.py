@@ -72,6 +72,11 @@ class Session:
             f"file. sPyNNaker reports: {error}"
         )
 
+    def inventory(self) -> machine.Inventory:
+        """What the board says of itself."""
+        with self.running():
+            return machine.inventory()
+
     def working_board(self) -> Board:
         """The board without the chips and cores that turn out to be dead."""
         board = self.board

@@ -9,6 +9,7 @@ import math
 from dataclasses import dataclass
 
 from spinnhmax.errors import InputError
+from spinnhmax.mapping.cost.costs import TICK_CYCLES
 
 LATEST_FINISH = 0.92
 """The share of a tick within which work counts as on time: the rest covers the model's error."""
@@ -28,10 +29,16 @@ class Clock:
 
     tick_ms: float
     wall_ms: float
+    cost_ratio: float = 1.0  # as `Board.cost_ratio`
 
     def __post_init__(self) -> None:
         if not 0.001 <= self.wall_ms < math.inf:
             raise InputError(f"a tick needs 0.001 ms of wall time or more, not {self.wall_ms}")
+
+    @property
+    def cycles_per_ms(self) -> float:
+        """How many of the cost model's cycles the board gets through in 1 ms."""
+        return TICK_CYCLES / self.cost_ratio
 
     @property
     def fastest_ms(self) -> float:

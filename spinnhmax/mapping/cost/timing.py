@@ -93,7 +93,7 @@ class _Prices:
         due = (self.update - later * self.neurons)[sender]
         due += later * (demands.slot + 0.5) * self.neuron[sender]
         sources = demands.by_tile([d.updater == costs.SOURCE for d in demands.each])
-        setup = self.setup + sources * clock.source_phase_ms * costs.TICK_CYCLES
+        setup = self.setup + sources * clock.source_phase_ms * clock.cycles_per_ms
         fed = demands.hears[sources].any(0) & ~self.split
         starts, targets = arrival.indptr.astype(np.int32), arrival.indices.astype(np.int32)
         orders = [
@@ -146,9 +146,9 @@ def timing(demands: Demands, spikes: csr_array, clock: Clock) -> Timing:
     load, _ = prices.loads(spikes[chosen], sent[chosen].toarray(), extra)
     latest = np.unique(finish.argmax(0))
     return Timing(
-        load=load.max(0) / costs.TICK_CYCLES,
-        finish=finish.max(0) / costs.TICK_CYCLES,
-        mean_load=work / spikes.shape[0] / costs.TICK_CYCLES,
+        load=load.max(0) / clock.cycles_per_ms,
+        finish=finish.max(0) / clock.cycles_per_ms,
+        mean_load=work / spikes.shape[0] / clock.cycles_per_ms,
         packets=packets,
         fired=sent,
         worst_ticks=chosen[latest[np.argsort(-finish[latest].max(1))]],

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.cookiejar import DefaultCookiePolicy
+from ipaddress import ip_address
+from typing import Any, NamedTuple
 
 from .names import assign
 from .simulator import current
@@ -16,6 +18,20 @@ class SilenceError(BoardError):
     """Nothing answers at the board's address."""
 
 
+class Inventory(NamedTuple):
+    """What a board says of itself.
+
+    Attributes:
+        cores: as `working_cores`.
+        missing_links: each (x, y, link) that would join two working chips, and does not.
+        on_loopback: whether the address that it gives as its own is one that no hardware has.
+    """
+
+    cores: dict[tuple[int, int], list[int]]
+    missing_links: list[tuple[int, int, int]]
+    on_loopback: bool
+
+
 def connect() -> None:
     """Find the board or borrow it, and boot it if need be."""
     from spinnman.exceptions import SpinnmanBootException, SpinnmanIOException
@@ -24,6 +40,7 @@ def connect() -> None:
 
     # It is abstract by mistake, so a command to a power switch raises after it has been sent.
     assign(BMPOKResponse, "__abstractmethods__", frozenset())
+    _repair_with_parent_links()
     try:
         current()._get_transceiver()
     except Exception as error:
@@ -34,6 +51,21 @@ def connect() -> None:
     if job := View.get_spalloc_job():
         # The toolchain would store the session's cookie in its files, for its Java tools.
         assign(type(job), "get_session_credentials_for_db", lambda _job: {})
+
+
+def _repair_with_parent_links() -> None:
+    """A chip that `repair_machine` alters forgets the link over which it gets its programs."""
+    from spinn_machine import Chip, machine_factory
+    from spinnman.processes import get_machine_process
+
+    def repair(original: Any) -> Any:
+        def altered_chip(x: int, y: int, *details: Any) -> Any:
+            return Chip(x, y, *details, parent_link=original[x, y].parent_link)
+
+        assign(machine_factory, "Chip", altered_chip)
+        return machine_factory.machine_repair(original)
+
+    assign(get_machine_process, "machine_repair", repair)
 
 
 def reuse_connections() -> None:
@@ -58,6 +90,20 @@ def working_cores() -> dict[tuple[int, int], list[int]]:
     """
     machine = current()._get_known_machine()
     return {(chip.x, chip.y): list(chip.placable_processors_ids) for chip in machine.chips}
+
+
+def inventory() -> Inventory:
+    """The board's parts, without those that the configuration lists as dead."""
+    machine = current()._get_known_machine()
+    missing_links = [
+        (chip.x, chip.y, link)
+        for chip in machine.chips
+        for link in range(chip.router.MAX_LINKS_PER_ROUTER)
+        if machine.is_chip_at(*machine.xy_over_link(chip.x, chip.y, link))
+        and not chip.router.is_link(link)
+    ]
+    on_loopback = ip_address(machine.boot_chip.ip_address).is_loopback
+    return Inventory(working_cores(), missing_links, on_loopback)
 
 
 @contextmanager
