@@ -109,7 +109,8 @@ def compare(
 ) -> Agreement:
     """Compare the neurons on `fast` with each run on the board, which comes with its faults."""
     spikes = spike_differences = voltages = voltage_differences = 0
-    differing, faults = set(), []
+    differing = set()
+    faults: list[Fault] = []
     for reference, (activity, latest) in zip(expected, played, strict=True):
         faults = latest or faults
         for layer in network().neural:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from http.cookiejar import DefaultCookiePolicy
 from ipaddress import ip_address
 from typing import Any, NamedTuple
@@ -60,7 +61,8 @@ def _repair_with_parent_links() -> None:
 
     def repair(original: Any) -> Any:
         def altered_chip(x: int, y: int, *details: Any) -> Any:
-            return Chip(x, y, *details, parent_link=original[x, y].parent_link)
+            with_parent: Any = partial(Chip, parent_link=original[x, y].parent_link)
+            return with_parent(x, y, *details)
 
         assign(machine_factory, "Chip", altered_chip)
         return machine_factory.machine_repair(original)
