@@ -115,7 +115,11 @@ def _pictures(neurons: np.ndarray, rows: int, columns: int, channels: int) -> np
 
 @njit(cache=True, nogil=True)
 def _coherence(pictures: np.ndarray) -> float:
-    roots = np.sqrt(pictures)
+    """Within the box that holds the spikes: the edge of a patch of noise is no object."""
+    rows, columns = np.nonzero(pictures.sum(0))
+    if not len(rows):
+        return 0.0
+    roots = np.sqrt(pictures[:, rows.min() : rows.max() + 1, columns.min() : columns.max() + 1])
     roots -= roots.mean()
     variance = (roots**2).mean()
     if min(roots.shape[1:]) < 2 or variance < 1e-12:

@@ -66,6 +66,7 @@ def test_real_input_is_labelled_and_scrambled_noisy_or_near_empty_input_is_not()
     unfamiliar = [
         *(scrambled(rng, recording) for recording in X),
         *(noise(rng, count) for count in np.geomspace(1, 50_000, 20).astype(int)),
+        *(replace(noise(rng, count, side=20), width=32, height=32) for count in (3000, 30_000)),
         *(recording.select(slice(None, None, recording.n_events // 10)) for recording in X),
         *(unstated(replace(r, x=r.x // 3, y=r.y // 3)) for r in X),
     ]
