@@ -122,7 +122,8 @@ class Watch:
                 by_label[core.label].append(core)
         populations = (_population(cores, counted, measured) for cores in by_label.values())
         # A load is a share of the tick that the script asked for, whatever a trial makes of that.
-        return tuple(replace(each, load=each.load * self._stretch) for each in populations)
+        scale = self._stretch * self.board.cost_ratio
+        return tuple(replace(each, load=each.load * scale) for each in populations)
 
 
 def _population(

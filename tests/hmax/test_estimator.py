@@ -46,7 +46,7 @@ def test_every_option_trains_matches_its_outline_and_survives_saving(keys, tmp_p
         ({"s2_patch": 9}, "s2_patch is 9"),
         ({"c2_grids": (7,)}, "c2_grids"),
         ({"s2_patch": 2, "c2_grids": (1,), "s2_prototypes": 500}, "too large"),
-        ({"s1_synapse": 0.1}, "tau_syn"),
+        ({"s1_synapse": 200}, "s1_synapse is 200"),
         ({"s2_prototypes": 0}, "s2_prototypes is 0"),
     ],
 )

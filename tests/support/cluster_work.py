@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
-from spinnhmax.backends import fast
+from spinnhmax.backends.fast.program import compile_network
 
 
 def compilations():
-    return fast._compile.cache_info().misses
+    return compile_network.cache_info().misses
 
 
 def end_worker_once(marker):
