@@ -27,9 +27,17 @@ class CoreStatistics:
 
     >>> import numpy as np
     >>> core = CoreStatistics(
-    ...     "IF_curr_exp", "READY", free_dtcm=9000, ticks=2, tick_cycles=200_000,
-    ...     peak_cycles=50_000, mean_cycles=40_000, overrun_ticks=0,
-    ...     cycles=np.array([30_000, 50_000]), packets_sent=0, packets_received=12,
+    ...     "IF_curr_exp",
+    ...     "READY",
+    ...     free_dtcm=9000,
+    ...     ticks=2,
+    ...     tick_cycles=200_000,
+    ...     peak_cycles=50_000,
+    ...     mean_cycles=40_000,
+    ...     overrun_ticks=0,
+    ...     cycles=np.array([30_000, 50_000]),
+    ...     packets_sent=0,
+    ...     packets_received=12,
     ... )
     >>> core.peak_load, core.crashed
     (0.25, False)
