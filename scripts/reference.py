@@ -22,6 +22,7 @@ PUBLIC: dict[str, list[str] | None] = {
     "spinnhmax.model.storage": ["read_model", "read_network", "write_network"],
     "spinnhmax.mapping.boards": ["load_board"],
     "spinnhmax.mapping.planner": ["assess", "plan_network"],
+    "spinnhmax.verdict.check": ["check_board"],
     "spinnhmax.verdict.fit": ["judge"],
     "spinnhmax.verdict.verdict": ["Verdict"],
     "spinnhmax.backends.fast": None,
@@ -38,9 +39,11 @@ PUBLIC: dict[str, list[str] | None] = {
 _OPENING = """\
 # Python reference
 
-`scripts/reference.py` makes this page from the docstrings, and the tests run its examples, with
-NumPy imported as `np`. `spinnhmax.pynn` has [PyNN's interface](pynn.md). Other names that are not
-here are internal, and may change.
+`scripts/reference.py` makes this page from the docstrings. An example has its own entry's name
+imported, and NumPy as `np`. The tests run every line that is not marked `# not run`.
+
+`spinnhmax.pynn` has [PyNN's interface](pynn.md). Other names that are not here are internal, and
+may change.
 """
 _WIDTH = 96
 
@@ -88,6 +91,7 @@ def _call(name: str, value: Any) -> str:
 def _prose(value: Any) -> str:
     """A docstring as Markdown, with its examples fenced."""
     text = inspect.getdoc(value) or ""
+    text = text.replace("# doctest: +SKIP", "# not run")
     text = re.sub(r" +# doctest: .*", "", text)
     return re.sub(r"^>>> .*(?:\n.+)*", r"```pycon\n\g<0>\n```", text, flags=re.MULTILINE)
 

@@ -76,8 +76,8 @@ def _encoding(data: bytes, name: str | Path) -> str:
     from charset_normalizer import from_bytes
 
     matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0)
-    # The best comes first, but UTF-8's long characters do not arise by chance, however rare.
-    match = max(matches, key=lambda m: m.encoding == "utf_8" and m.multi_byte_usage, default=None)
+    # The best comes first, but valid UTF-8 does not arise by chance, however rare its characters.
+    match = max(matches, key=lambda m: m.encoding == "utf_8" and b"\0" not in data, default=None)
     if match is None:
         raise InputError(f"{name} is not text in a known encoding; save it as UTF-8.")
     return "utf_8_sig" if match.encoding == "utf_8" else match.encoding

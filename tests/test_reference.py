@@ -45,6 +45,6 @@ def test_it_is_described_and_its_examples_run(value, tmp_path, monkeypatch):
     assert [name for name, text in texts.items() if not text] == []
     assert ">>> " in texts[value.__name__], "it has no example"
     for name, text in texts.items():
-        names = vars(inspect.getmodule(value)) | {"np": np}
+        names = {"np": np, value.__name__: value}
         examples = doctest.DocTestParser().get_doctest(text, names, name, None, None)
         assert doctest.DocTestRunner(verbose=False).run(examples).failed == 0

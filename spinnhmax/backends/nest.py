@@ -43,7 +43,7 @@ class Nest(Backend):
     It runs the network as described, in double precision. With `rounded`, the weights are first
     rounded as they are for the board. A loop that is too short for NEST is logged as a warning.
 
-    >>> from spinnhmax.network import Layer, Neuron
+    >>> from spinnhmax.network import Layer, Network, Neuron
     >>> network = Network([Layer("clock", 1, Neuron(tau_m=float("inf"), bias=0.25))])
     >>> [activity] = Nest().run(network, [10], record=["clock"])
     >>> activity["clock"].tick.tolist()

@@ -1,5 +1,6 @@
 """`spinnhmax report`"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -47,6 +48,8 @@ def report(
         raise InputError(f"{output}: the page's name must end in .html.")
     check_writable(output)
     recogniser, target, runner = read_model(model), load_board(board), Fast(jobs or -1)
+    # A page is made to be sent on, so it does not say where the files are kept.
+    target = replace(target, name=Path(target.name).name)
     recordings, labels = load_dataset(data, recogniser.reading(reading), limit)
     class_numbers(recogniser.classes, labels, data)
     with cluster(scheduler):
@@ -63,8 +66,9 @@ def report(
     )
     drawn = recordings[spread_sample(labels, min(max(len(set(labels)), EXAMPLES), _DRAWN))]
     examples = [next(recogniser.samples([recording])) for recording in drawn]
-    # A page is made to be sent on, so it does not say where the files are kept.
-    page = report_page(Path(model).stem, Path(data).name, recogniser, summary, examples, fit)
+    page = report_page(
+        Path(model).stem, Path(data).resolve().name, recogniser, summary, examples, fit
+    )
     with replacing(output) as file:
         file.write(page.encode(errors="replace"))
     result = {key: summary.get(key) for key in ("n", "accuracy", "baseline_accuracy")}

@@ -53,6 +53,7 @@ class EmulatedBoard:
         faults: What goes wrong.
         power_controller: Whether to serve one, at the address before the board's.
 
+    >>> from spinnhmax.emulator import Faults
     >>> board = EmulatedBoard(version=2, faults=Faults(dead_cores=3))
     >>> sum(board.dead_cores.values())
     3

@@ -16,7 +16,7 @@ from spinnhmax.events.recording import Recording
 def ways_read(recordings: Iterable[Recording]) -> tuple[HowRead, ...]:
     """Each way in which these were read, the commonest first, for `ReadOptions(like=...)`.
 
-    >>> from spinnhmax.events import as_recordings
+    >>> from spinnhmax.events import ReadOptions, as_recordings
     >>> rows = np.array([[0, 3, 1], [9000, 4, 2]])
     >>> options = ReadOptions(columns="t,x,y", time_unit="us", sensor=(8, 8), flip_y=True)
     >>> like = ways_read(as_recordings(rows, options))
@@ -33,7 +33,7 @@ def made_like(chunks: Iterable[Recording], like: Sequence[HowRead]) -> Iterator[
     Steps that they have already been through are left out. A table that was read with other
     columns or another unit cannot be mended afterwards, and is refused.
 
-    >>> from spinnhmax.events import as_recordings
+    >>> from spinnhmax.events import HowRead, ReadOptions, as_recordings
     >>> rows = np.array([[0, 3, 1], [9000, 4, 2]])
     >>> noisy = as_recordings(rows, ReadOptions(columns="t,x,y", time_unit="us"))
     >>> [chunk.n_events for chunk in made_like(noisy, [HowRead(denoise_ms=10)])]

@@ -18,6 +18,7 @@ HOT_CHARGE, FULL_CHARGE, NEIGHBOUR_DRAIN, LEAK_PER_US = 12.0, 48.0, 0.5, 5e-6
 class NoiseFilter:
     """Keeps an event only if one of the 8 pixels round it fired in the last `window_us`.
 
+    >>> from spinnhmax.events import Recording
     >>> t, x, y = np.array([0, 500, 900]), np.uint16([2, 3, 7]), np.uint16([4, 4, 4])
     >>> NoiseFilter(1000)(Recording(t, x, y, None, 8, 8)).x.tolist()
     [3]
@@ -39,6 +40,7 @@ class HotPixelFilter:
     A pixel gains one unit of charge with each of its events. It loses half a unit with each
     event of a neighbour, and 5 units a second. Above 12 units its events are dropped.
 
+    >>> from spinnhmax.events import Recording
     >>> pixel = np.zeros(100, np.uint16)
     >>> HotPixelFilter()(Recording(np.arange(100) * 1000, pixel, pixel, None, 8, 8)).n_events
     12

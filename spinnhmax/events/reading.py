@@ -47,6 +47,8 @@ HELD_EVENTS = 8 * CHUNK_EVENTS
 def read(path: str | Path, options: ReadOptions | None = None) -> Recording:
     """Read a whole recording, which takes 13 bytes an event.
 
+    >>> from pathlib import Path
+    >>> from spinnhmax.events import ReadOptions
     >>> _ = Path("two.csv").write_text("t_ms,x,y,p\\n0,3,1,1\\n2.5,4,1,0\\n")
     >>> read("two.csv", ReadOptions(sensor=(8, 8)))
     <Recording two.csv: 2 events, 8 x 8, 2.5 ms>
@@ -63,6 +65,7 @@ def stream(path: str | Path, options: ReadOptions | None = None) -> Iterator[Rec
 
     Where the file states no sensor size, each chunk has the size inferred so far.
 
+    >>> from pathlib import Path
     >>> _ = Path("two.csv").write_text("t_ms,x,y,p\\n0,3,1,1\\n2.5,4,1,0\\n")
     >>> sum(chunk.n_events for chunk in stream("two.csv"))
     2

@@ -97,6 +97,7 @@ class Recording:
 def concatenate(parts: Sequence[Recording]) -> Recording:
     """Join consecutive parts of one recording.
 
+    >>> from spinnhmax.events import Recording
     >>> pixels = np.uint16([1, 2])
     >>> whole = Recording(np.array([0, 900]), pixels, pixels, None, 8, 8)
     >>> concatenate([whole.select(slice(1)), whole.select(slice(1, 2))]).t.tolist()

@@ -12,6 +12,7 @@ from spinnhmax.events.recording import Recording, concatenate, source_of
 def shift(recording: Recording, dx: int, dy: int) -> Recording:
     """Move right by dx and down by dy pixels. Events that leave the sensor are dropped.
 
+    >>> from spinnhmax.events import Recording
     >>> t, x, y = np.array([0, 1500, 2500]), np.uint16([2, 3, 7]), np.uint16([4, 4, 4])
     >>> recording = Recording(t, x, y, p=None, width=8, height=8)
     >>> shift(recording, dx=1, dy=0).x.tolist()
@@ -26,6 +27,7 @@ def rescale(recording: Recording, factor: float) -> Recording:
     Each event is placed at a point inside its pixel, spread evenly from event to event, so that
     a magnified picture has no empty rows and columns.
 
+    >>> from spinnhmax.events import Recording
     >>> t, x, y = np.array([0, 1500, 2500]), np.uint16([2, 3, 7]), np.uint16([4, 4, 4])
     >>> recording = Recording(t, x, y, p=None, width=8, height=8)
     >>> rescale(recording, 2).x.tolist()
@@ -57,6 +59,7 @@ def _moved(recording: Recording, x: np.ndarray, y: np.ndarray) -> Recording:
 def cut(recording: Recording, start_us: int, end_us: int) -> Recording:
     """The window from start_us up to, but without, end_us. It shares the recording's arrays.
 
+    >>> from spinnhmax.events import Recording
     >>> t, x, y = np.array([0, 1500, 2500]), np.uint16([2, 3, 7]), np.uint16([4, 4, 4])
     >>> recording = Recording(t, x, y, p=None, width=8, height=8)
     >>> cut(recording, 1000, 2500).t.tolist()
@@ -89,6 +92,7 @@ def windows(
         partial: also give a last, shorter window for events that no whole window holds.
             A recording shorter than one window is always given as one.
 
+    >>> from spinnhmax.events import Recording
     >>> t, x, y = np.array([0, 1500, 2500]), np.uint16([2, 3, 7]), np.uint16([4, 4, 4])
     >>> recording = Recording(t, x, y, p=None, width=8, height=8)
     >>> [window.span_us for window in windows(recording, 1000)]

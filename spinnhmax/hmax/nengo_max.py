@@ -15,6 +15,7 @@ class MaxCircuit(nengo.Network):
     encoders all point along b - a and that is silent unless b leads; the winner is a plus the
     decoded lead, and needs no neurons.
 
+    >>> import nengo
     >>> with nengo.Network(seed=0) as network:
     ...     circuit = MaxCircuit(n_inputs=3)
     ...     _ = nengo.Connection(nengo.Node([0.2, 0.8, 0.5]), circuit.input)

@@ -74,6 +74,7 @@ def label_on_fast(recogniser: Recogniser, source: Source, step_us: int, tell: Li
 
     Open windows are simulated as their events arrive, so that little is left when one ends.
 
+    >>> from spinnhmax.events import Recording
     >>> from spinnhmax.live.sources import Replay
     >>> from spinnhmax.model.storage import read_model
     >>> t, x = np.arange(3) * 1000, np.full(3, 16, np.uint16)

@@ -68,6 +68,7 @@ class Replay(Source):
 
     Stray events before and after the rest are left out.
 
+    >>> from spinnhmax.events import Recording
     >>> t, x = np.arange(3) * 1000, np.zeros(3, np.uint16)
     >>> sum(chunk.n_events for chunk in Replay([Recording(t, x, x, None, width=8, height=8)]))
     3

@@ -30,6 +30,8 @@ def to_pynn(network: Network, sim: Any, plan: Plan | None = None) -> player.Circ
     plan there is one population a layer, labelled with its name. Each input is an empty
     SpikeSourceArray; `network.stimulus` draws the spikes of the Poisson ones.
 
+    >>> from spinnhmax.model.storage import read_network
+    >>> network = read_network("nmnist-spin2")
     >>> import pyNN.nest as sim  # doctest: +SKIP
     >>> sim.setup(timestep=1.0, spike_precision="on_grid")  # doctest: +SKIP
     >>> to_pynn(network, sim).populations["s1"].record("spikes")  # doctest: +SKIP

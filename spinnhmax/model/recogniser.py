@@ -42,6 +42,7 @@ class Recogniser:
 
     The last four are None in a model that was made without the data for them.
 
+    >>> from spinnhmax.events import Recording
     >>> from spinnhmax.model.storage import read_model
     >>> t, x = np.arange(3) * 1000, np.full(3, 16, np.uint16)
     >>> flicker = Recording(t, x, x, np.ones(3, np.uint8), width=34, height=34)

@@ -116,6 +116,7 @@ def write_model(model: Recogniser | Network, path: str | Path) -> None:
 def write_network(network: Network, path: str | Path) -> None:
     """Write a network with no encoder or readout, for `map`, `deploy` and `read_network`.
 
+    >>> from spinnhmax.model.storage import read_network
     >>> write_network(read_network("nmnist-spin2"), "bare.npz")
     >>> read_network("bare.npz").names[:2]
     ['input', 's1']

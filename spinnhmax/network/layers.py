@@ -30,6 +30,7 @@ class Layer(Immutable):
     weights. It sets how finely the weights are rounded. Leave it out to have it worked out, or
     give `math.inf` to leave room for all synapses at once.
 
+    >>> from spinnhmax.network import Neuron
     >>> layer = Layer("hidden", 100, Neuron(tau_m=20), threshold=np.linspace(1, 2, 100))
     >>> layer.shape, layer.size
     ((1, 1, 100), 100)

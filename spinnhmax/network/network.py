@@ -28,7 +28,7 @@ class Network(Immutable):
     `tick_ms` is the time step: a whole number of microseconds, from 0.001 to 10 ms. A network
     checks itself when it is built, and holds read-only copies of all its arrays.
 
-    >>> from spinnhmax.network import Neuron, Sparse
+    >>> from spinnhmax.network import Layer, Neuron, Sparse
     >>> network = Network([Layer("input", 3)]).add(
     ...     Layer("output", 2, Neuron(tau_m=20)), Sparse.of("input", "output", np.ones((3, 2)))
     ... )

@@ -52,7 +52,7 @@ class Imported:
         float_accuracy: of the graph in floating point; None without labels.
         agreement: the share of labels that the two have in common; None without a sample.
 
-    >>> from spinnhmax.nir import export_nir
+    >>> from spinnhmax.nir import export_nir, import_nir
     >>> export_nir("nmnist-spin2", "hmax.nir")
     >>> import_nir("hmax.nir").save("hmax.npz")
     """

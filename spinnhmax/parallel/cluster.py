@@ -28,8 +28,10 @@ def cluster(scheduler: Any) -> Iterator[None]:
     `scheduler` is its address or a `distributed.Client`. Workers need this release of spinnhmax,
     and no shared file system.
 
+    >>> from spinnhmax import HMAX, load_dataset
+    >>> X, y = load_dataset("recordings/train")  # doctest: +SKIP
     >>> with cluster("tcp://10.0.0.1:8786"):  # doctest: +SKIP
-    ...     model.fit(X, y)
+    ...     model = HMAX.from_recipe("hmax-spin2").fit(X, y)
     """
     try:
         from distributed import Client

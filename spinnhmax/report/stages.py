@@ -9,6 +9,8 @@ from matplotlib.figure import Figure
 from spinnhmax.events import Recording
 from spinnhmax.network import Activity, Network
 
+_MAX_CIRCUIT = r"c[12](x\d+)?_\w+"
+
 
 def mosaic(maps: np.ndarray) -> np.ndarray:
     """Channels side by side, with gaps of NaN, from shape (height, width, channels)."""
@@ -24,8 +26,9 @@ def mosaic(maps: np.ndarray) -> np.ndarray:
 
 
 def stages_figure(network: Network, activity: Activity, title: str | None = None) -> Figure:
-    """Spike counts by channel above, and spikes in time below. Hidden layers are left out."""
-    names = [name for name in activity if not re.fullmatch(r"c[12](x\d+)?_\w+", name)]
+    """Spike counts by channel above, and spikes in time below. HMAX's inner layers are left out."""
+    is_hmax = {"c1", "s2"} <= set(network.names)
+    names = [name for name in activity if not (is_hmax and re.fullmatch(_MAX_CIRCUIT, name))]
     figure = Figure((3.1 * len(names), 5.2), layout="constrained")
     axes = figure.subplots(2, len(names), squeeze=False, height_ratios=(3, 2))
     for name, (above, below) in zip(names, axes.T, strict=True):

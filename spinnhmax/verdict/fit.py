@@ -172,7 +172,7 @@ def judge(
     emulated board. `wall_ms` is what a tick may take on the wall clock, by default the network's
     own tick. `pack`, `first` and `voltages` are those of `assess`.
 
-    >>> from spinnhmax.network import Layer, Neuron, Sparse
+    >>> from spinnhmax.network import Layer, Network, Neuron, Sparse
     >>> layers = Layer("input", 8), Layer("cells", 20_000, Neuron(tau_m=10))
     >>> network = Network(layers, (Sparse.of("input", "cells", np.eye(8, 20_000)),))
     >>> judge(network, "spin2").refusal

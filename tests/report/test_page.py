@@ -77,6 +77,7 @@ def test_a_gesture_model_too_large_for_its_board_on_an_unlabelled_recording(tmp_
     result, page = report(capsys, tmp_path / "model.npz", tmp_path / "one/0.npz", "--board", board)
     assert result["accuracy"] is None
     assert {"Labels", labels[0], "reservoir"} <= set(page.texts)
+    assert not any(str(tmp_path) in text for text in page.texts)
     assert any(text.startswith("The network does not fit") for text in page.texts)
 
 

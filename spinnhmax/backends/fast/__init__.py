@@ -61,7 +61,7 @@ def _length(spikes: Spikes) -> int:
 class Fast(Backend):
     """Runs recordings side by side on `jobs` workers; -1 is one a core.
 
-    >>> from spinnhmax.network import Layer, Neuron, Sparse
+    >>> from spinnhmax.network import Layer, Network, Neuron, Sparse, Spikes
     >>> layers = Layer("input", 1), Layer("output", 1, Neuron(tau_m=20))
     >>> network = Network(layers, [Sparse.of("input", "output", [[0.6]], delay=2)])
     >>> [activity] = Fast().run(network, [Spikes.of([0, 1], [0, 0], 1, 10)], ["output"])
@@ -117,7 +117,7 @@ def with_room(network: Network, inputs: Sequence[Stimulus]) -> Network:
 
     It is the network itself if none does. Inputs that no scale can hold raise InputError.
 
-    >>> from spinnhmax.network import Layer, Neuron, Sparse
+    >>> from spinnhmax.network import Layer, Network, Neuron, Sparse, Spikes
     >>> layers = Layer("input", 1), Layer("output", 1, Neuron(tau_m=20))
     >>> network = Network(layers, [Sparse.of("input", "output", [[0.1]])])
     >>> burst = Spikes.of([0] * 9, [0] * 9, size=1, duration=5, repeats=True)

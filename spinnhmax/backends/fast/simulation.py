@@ -28,7 +28,7 @@ class Simulation:
     If a sum of weights overflows, the step is run again with more room, and `network` becomes the
     network that has it.
 
-    >>> from spinnhmax.network import Layer, Neuron
+    >>> from spinnhmax.network import Layer, Network, Neuron
     >>> clock = Network([Layer("clock", 1, Neuron(tau_m=np.inf, bias=0.25))])
     >>> Simulation(clock).advance(5).advance(12).activity(["clock"])["clock"].tick.tolist()
     [3, 7, 11]

@@ -75,6 +75,7 @@ def write_gesture_trials(
 ) -> None:
     """Write synthetic gestures in IBM's layout, for `load_dataset` as folder/train and /test.
 
+    >>> from pathlib import Path
     >>> write_gesture_trials("trials", train_people=1, test_people=1, duration_ms=20)
     >>> Path("trials/trials_to_test.txt").read_text().split()
     ['user02_synthetic.aedat']
