@@ -32,7 +32,7 @@ def commands(page):
 
 
 def pages(having):
-    return pytest.mark.parametrize("page", filter(having, PAGES), ids=lambda page: page.stem)
+    return pytest.mark.parametrize("page", list(filter(having, PAGES)), ids=lambda page: page.stem)
 
 
 @pytest.fixture(scope="module")
