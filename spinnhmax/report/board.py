@@ -47,14 +47,11 @@ def board_figure(fit: Fit) -> "Figure":
         corner = x * (_ACROSS + _GAP) + column, y * (_DOWN + _GAP) + _DOWN - 1 - row
         patches.append(Rectangle(corner, 0.88, 0.88 * height, linewidth=0, **style))  # type: ignore[arg-type]
 
+    clock_ms = estimate.plan.slowdown * fit.network.tick_ms
     taken = dict.fromkeys(board.chips, 0)
     for core in fit.placement.cores if fit.placement else ():
         chip, colour = (core.x, core.y), colours[core.layer]
-        load = (
-            1
-            if estimate.timing is None
-            else estimate.timing.load[fit.tile(core)] / estimate.plan.slowdown
-        )
+        load = 1 if estimate.timing is None else estimate.timing.load[fit.tile(core)] / clock_ms
         box(*chip, taken[chip], 1, facecolor=colour, alpha=0.35)
         box(*chip, taken[chip], min(load, 1), facecolor=colour)
         taken[chip] += 1
