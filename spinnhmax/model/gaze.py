@@ -11,6 +11,7 @@ from spinnhmax.errors import InputError
 from spinnhmax.events.filters import HotPixelFilter
 from spinnhmax.events.options import MAX_SIDE
 from spinnhmax.events.recording import Recording
+from spinnhmax.events.ties import with_ties_mixed
 from spinnhmax.events.transforms import points_of
 from spinnhmax.model.background import without_background
 from spinnhmax.model.camera import scale_of
@@ -131,7 +132,8 @@ class Gaze:
 
     def foreground(self, recording: Recording) -> Recording | None:
         """The events that stand out from the noise and from hot pixels; None if none do."""
-        return without_background(HotPixelFilter()(recording), self._cell(recording))
+        events = HotPixelFilter()(with_ties_mixed(recording))
+        return without_background(events, self._cell(recording))
 
     def _cell(self, recording: Recording) -> int:
         """The side of the noise filter's cells, in this recording's pixels."""
@@ -140,7 +142,7 @@ class Gaze:
 
     def _object(self, recording: Recording) -> _Object:
         scale, cell = scale_of(recording, self.sensor, self.sensor_known), self._cell(recording)
-        events = self.foreground(recording) or recording
+        events = self.foreground(recording) or with_ties_mixed(recording)
         if not events.n_events:
             return _Object(events, np.array(self.middle), np.ones(2))
         weights = _weights(events.x // cell, events.y // cell)

@@ -8,6 +8,7 @@ import numpy as np
 
 from spinnhmax.events.disturbances import add_noise, thin
 from spinnhmax.events.recording import Recording, object_array
+from spinnhmax.events.ties import with_ties_mixed
 from spinnhmax.events.transforms import rotation, shift, warp
 from spinnhmax.model.encoder import Encoder
 from spinnhmax.model.focus import Focus
@@ -95,6 +96,7 @@ class Augmented(Sequence[Recording]):
             inside = recording.select((recording.x < width) & (recording.y < height))
             recording = replace(inside, width=width, height=height)
         rng = np.random.default_rng(self.seeds[index])
+        recording = with_ties_mixed(recording)  # events are left out and moved by their number
         recording, matrix = self._degraded(recording, rng), self.scales[index] * self._bend(rng)
         if isinstance(self.encoder, Focus):
             return Nudged(**vars(recording), matrix=matrix, offset=self.moves[index])

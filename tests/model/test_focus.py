@@ -19,6 +19,7 @@ from spinnhmax.events import (
 )
 from spinnhmax.model.background import without_background
 from spinnhmax.model.frontend import Frontend, Inputs
+from spinnhmax.training.augmentation import Augmented, Variety
 from spinnhmax.training.timing import time_bins_for
 
 
@@ -54,6 +55,30 @@ def test_speed_and_whole_cells_of_shift_change_no_spike():
     encoder = fitted()
     np.testing.assert_equal(encoder.encode(change_speed(ring(), 0.5)), encoder.encode(ring()))
     assert np.vdot(picture(encoder, shift(ring(), 30, -24)), picture(encoder, ring())) > 0.999
+
+
+def in_frames(recording, frame_us, order):
+    """With floored times, and the events of each time sorted by `order`."""
+    floored = replace(recording, t=recording.t // frame_us * frame_us)
+    return floored.select(np.lexsort((order, floored.t)))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_order_of_simultaneous_events_changes_no_spike(seed):
+    rng = np.random.default_rng(seed)
+    one = add_noise(ring(seed, n=rng.choice([40, 4000])), rng.choice([0, 1, 60]), rng)
+    one.x[::9], one.y[::9] = 60, 50  # a hot pixel on the ring
+    frame_us, encoder = rng.choice([1000, 40_000, 300_000]), replace(fitted(), polarity=True)
+    saved = [in_frames(one, frame_us, order) for order in (one.y, rng.random(one.n_events))]
+    np.testing.assert_equal(*map(encoder.encode, saved))
+    variety = Variety(shift=0.1, rescale=0.1, trim=0.3, noise=1)
+    samples = (Augmented.of([x], encoder, 3, variety, np.random.default_rng(0)) for x in saved)
+    np.testing.assert_equal(*([encoder.encode(copy) for copy in copies] for copies in samples))
+
+
+def test_a_frame_saved_row_by_row_makes_no_sweep():
+    ticks, neurons = fitted().encode(in_frames(ring(), 300_000, ring().y))
+    assert abs(np.corrcoef(ticks, neurons // 16)[0, 1]) < 0.1
 
 
 def test_what_is_not_followed_or_zoomed_stays_visible():
