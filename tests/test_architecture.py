@@ -8,7 +8,7 @@ PACKAGE = Path(__file__).parent.parent / "spinnhmax"
 
 # A part may import the parts on the lines above its own.
 LEVELS = [
-    {"caches", "errors", "progress"},
+    {"caches", "errors", "progress", "sequences"},
     {"files", "network"},
     {"parallel"},
     {"events", "emulator"},

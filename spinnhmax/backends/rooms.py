@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from spinnhmax.backends.fast import with_room
 from spinnhmax.network import Activity, Network, Stimulus
+from spinnhmax.sequences import Selection
 
 
 class Group(NamedTuple):
@@ -33,7 +34,7 @@ def by_room(network: Network, inputs: Sequence[Stimulus]) -> list[Group]:
         peaks = tuple(layer.peak for layer in roomy.layers)
         groups.setdefault(peaks, (roomy, []))[1].append(number)
     ordered = sorted(groups.values(), key=lambda group: len(group[1]))
-    return [Group(roomy, [inputs[at] for at in numbers], numbers) for roomy, numbers in ordered]
+    return [Group(roomy, Selection(inputs, numbers), numbers) for roomy, numbers in ordered]
 
 
 def run_by_room(

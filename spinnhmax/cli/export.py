@@ -11,6 +11,7 @@ from spinnhmax.cli.output import Json, emit
 from spinnhmax.cli.reading import reads_datasets
 from spinnhmax.errors import InputError
 from spinnhmax.events.options import ReadOptions
+from spinnhmax.progress import track
 
 
 @reads_datasets
@@ -45,7 +46,7 @@ def export(
     if nir is not None or output is None:
         raise InputError("Give either DATA and --output FOLDER, or --nir FILE with neither.")
 
-    from spinnhmax.events import load_dataset
+    from spinnhmax.events.datasets.loading import open_dataset
     from spinnhmax.export import folder
     from spinnhmax.mapping.boards import load_board
     from spinnhmax.model.stimuli import read_stimuli
@@ -61,9 +62,9 @@ def export(
         count, back = len(inputs), "read the results with spinnhmax.export.results.Results"
     else:
         data = check_options(model, data, ticks=ticks, record=record, voltages=voltages)
-        network, recordings = stored.network, load_dataset(data, stored.reading(reading), limit)[0]
-        plan = folder.export(stored, list(recordings), output, target)
-        count = len(recordings)
+        labels, recordings = open_dataset(data, stored.reading(reading), limit)
+        network, count = stored.network, len(labels)
+        plan = folder.export(stored, track(recordings, "Encoding", count), output, target)
         back = "repeat this command as `spinnhmax evaluate`, with --results in place of --output"
     result = {"folder": str(output), "n": count, "board": target.name}
     emit(

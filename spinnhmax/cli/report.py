@@ -40,6 +40,7 @@ def report(
     from spinnhmax.model.storage import read_model
     from spinnhmax.report.page import report_page
     from spinnhmax.report.samples import Samples
+    from spinnhmax.sequences import Spool
     from spinnhmax.verdict.fit import check_fit
 
     if output.suffix.lower() not in (".html", ".htm"):
@@ -63,7 +64,7 @@ def report(
         sample=list(recogniser.simulate(pieces, runner)),
         wall_ms=recogniser.frontend.encoder.tick_us / 1000,
     )
-    examples = [next(recogniser.samples([recording])) for recording in samples.drawn]
+    examples = Spool(next(recogniser.samples([recording])) for recording in samples.drawn)
     page = report_page(
         Path(model).stem, Path(data).resolve().name, recogniser, summary, examples, fit
     )

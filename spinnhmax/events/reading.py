@@ -44,6 +44,10 @@ HELD_EVENTS = 8 * CHUNK_EVENTS
 """How far out of order a stream's events may be."""
 
 
+class DisorderError(InputError):
+    """A file's events are too far out of time order to be streamed."""
+
+
 def read(path: str | Path, options: ReadOptions | None = None) -> Recording:
     """Read a whole recording, which takes 13 bytes an event.
 
@@ -166,7 +170,7 @@ def _reordered(chunks: Iterable[Recording]) -> Iterator[Recording]:
             continue
         count, earliest = count + chunk.n_events, chunk.t.min()
         if released is not None and earliest < released:
-            raise InputError(
+            raise DisorderError(
                 f"{chunk.name} has events more than {HELD_EVENTS:,} places out of time order, "
                 "so it cannot be read in parts. Sort it: spinnhmax.events.write(new, read(old))."
             )

@@ -4,7 +4,7 @@ import json
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +27,7 @@ from spinnhmax.mapping.plan import Plan
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.network import Network, Stimulus
 from spinnhmax.progress import track
+from spinnhmax.sequences import Spool
 
 FORMAT = 3
 _MACHINE = "enable_advanced_monitor_support", "enable_reinjection", "max_sdram_allowed_per_chip"
@@ -68,15 +69,19 @@ def check_folder(folder: Path) -> None:
 
 def export(
     recogniser: Recogniser,
-    recordings: Sequence[Recording],
+    recordings: Iterable[Recording],
     folder: str | Path,
     board: Board,
     plan: Plan | None = None,
 ) -> Plan:
-    """Export a model's network, with these recordings as its input and what its readout needs."""
+    """Export a model's network, with these recordings as its input and what its readout needs.
+
+    The recordings may stream past: each is encoded once, and its spikes wait in a temporary file.
+    """
+    samples = (sample for recording in recordings for sample in recogniser.samples([recording]))
     return export_network(
         recogniser.network,
-        recogniser.inputs(recogniser.pieces(recordings)),
+        Spool(map(recogniser.frontend, samples)),
         folder,
         board,
         record=recogniser.readout.layers,
@@ -147,7 +152,7 @@ def _write_load(load: _Load, draft: Path, suffix: str) -> dict[str, Any]:
     blueprint.save(draft / names["blueprint"])
     path = draft / names["inputs"]
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for number, stimulus in enumerate(track(inputs, "Encoding", len(inputs))):
+        for number, stimulus in enumerate(track(inputs, "Writing", len(inputs))):
             listed.append((fingerprints.of_stimulus(network, stimulus), network.duration(stimulus)))
             for name, spikes in on_host(network, plan, stimulus).items():
                 with archive.open(f"{number} {name}.npy", "w") as member:

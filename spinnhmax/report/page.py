@@ -74,8 +74,8 @@ def _filters(recogniser: Recogniser, examples: Sequence[Recording]) -> list[tupl
 
 
 def _rasters(recogniser: Recogniser, examples: Sequence[Recording]) -> list[Raster]:
-    runs = zip(recogniser.simulate(examples), recogniser.answers(examples), strict=True)
-    return [
-        Raster(stages_figure(recogniser.network, activity), answer.name, answer.best)
-        for activity, answer in runs
-    ]
+    rasters = []
+    for example, activity in zip(examples, recogniser.simulate(examples), strict=True):
+        label = recogniser.label(recogniser.readout(activity))
+        rasters.append(Raster(stages_figure(recogniser.network, activity), example.name, label))
+    return rasters

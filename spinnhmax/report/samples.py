@@ -7,6 +7,7 @@ import numpy as np
 from spinnhmax.events import Recording
 from spinnhmax.events.datasets.loading import spread_sample
 from spinnhmax.report.page import EXAMPLES
+from spinnhmax.sequences import Spool
 
 _MOST_DRAWN = 6
 
@@ -20,8 +21,8 @@ class Samples:
         pictures = min(max(len(set(labels)), EXAMPLES), _MOST_DRAWN)
         self._to_measure = set(spread_sample(labels, self.MEASURED).tolist())
         self._to_draw = set(spread_sample(labels, pictures).tolist())
-        self.measured: list[Recording] = []
-        self.drawn: list[Recording] = []
+        self.measured: Spool[Recording] = Spool()
+        self.drawn: Spool[Recording] = Spool()
 
     def picked_from(self, recordings: Iterable[Recording]) -> Iterator[Recording]:
         """Yield every recording, and keep the chosen ones."""

@@ -28,10 +28,12 @@ from spinnhmax.events import (
     rescale,
     shift,
     source_of,
+    strays,
     stream,
     windows,
     write,
 )
+from spinnhmax.events.datasets.loading import open_dataset
 from spinnhmax.events.formats import containers
 from spinnhmax.events.recording import in_time_order
 
@@ -55,7 +57,8 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
             file.write(block.data)
     tracemalloc.start()
     start = time.process_time()
-    counts = [window.n_events for window in windows(stream(tmp_path / "a.aedat"), 250_000)]
+    _, quarters = open_dataset(tmp_path / "a.aedat", ReadOptions(window_ms=250))
+    counts = [window.n_events for window in quarters]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     (tmp_path / "a.aedat").unlink()
@@ -64,10 +67,15 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
     assert peak < 130e6
 
 
-def test_local_disorder_is_sorted_and_more_is_refused(tmp_path, make, rows, monkeypatch):
+@pytest.fixture
+def small_chunks(monkeypatch):
     monkeypatch.setattr(containers, "CHUNK_EVENTS", 20)
     monkeypatch.setattr(reading, "CHUNK_EVENTS", 20)
     monkeypatch.setattr(reading, "HELD_EVENTS", 100)
+    monkeypatch.setattr(strays, "_CONTEXT", 100)
+
+
+def test_local_disorder_is_sorted_and_more_is_refused(tmp_path, make, rows, small_chunks):
     path, rng = tmp_path / "a.npy", np.random.default_rng(0)
     write(path, make().select(np.argsort(np.arange(600) + rng.uniform(0, 90, 600))))
     chunks = list(stream(path))
@@ -77,6 +85,22 @@ def test_local_disorder_is_sorted_and_more_is_refused(tmp_path, make, rows, monk
     assert np.array_equal(read(path).t, make().t)
     with pytest.raises(InputError, match="out of time order"):
         list(stream(path))
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_data_set_s_windows_are_those_of_the_whole_file(
+    tmp_path, make, rows, small_chunks, shuffled
+):
+    whole = make()
+    whole.x[:500] //= 2  # the file states no size, and shows its true one late
+    order = np.random.default_rng(0).permutation(600) if shuffled else slice(None)
+    table = np.rec.fromarrays([whole.t, whole.x, whole.y, whole.p], names="t,x,y,p")[order]
+    np.save(path := tmp_path / "a.npy", table)
+    expected = list(windows(read(path), 29_000))[:6]
+    _, given = open_dataset(path, ReadOptions(window_ms=29, span="0-60%"))
+    for window, wanted in zip(given, expected, strict=True):
+        assert (window.name, window.span_us, window.width) == (wanted.name, wanted.span_us, 60)
+        assert rows(window) == rows(wanted)
 
 
 @given(

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
@@ -10,14 +11,15 @@ import numpy as np
 
 from spinnhmax.errors import InputError
 from spinnhmax.events.datasets.layouts import Sample, find_samples
+from spinnhmax.events.datasets.windowing import Store, Window, store_windows, stretch
 from spinnhmax.events.formats.compressed import stem_and_suffix
 from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.parts import read_parts
-from spinnhmax.events.reading import read
+from spinnhmax.events.reading import DisorderError, read, stream
 from spinnhmax.events.recording import Recording, object_array, source_of
-from spinnhmax.events.strays import without_strays
-from spinnhmax.events.transforms import cut, windows
+from spinnhmax.events.transforms import cut
 from spinnhmax.progress import track
+from spinnhmax.sequences import Spool
 
 LONG_US = 2_000_000
 """A shorter recording is taken for one sample, unless windows are asked for."""
@@ -50,7 +52,7 @@ def load_dataset(
     >>> y.tolist()
     ['air_drums', 'air_guitar']
     """
-    labels, samples = open_dataset(source, options, limit)
+    labels, samples = _opened(source, options, limit, store=[] if limit is None else Spool())
     if long_files_are_classes and not labels[0]:
         recordings = list(track(samples, "Reading", len(labels)))
         labels, samples = _named_by_file(recordings), iter(recordings)
@@ -76,59 +78,73 @@ def open_dataset(
     """The labels of `load_dataset`, and its recordings, which are read as they are asked for.
 
     Recordings to be cut into windows are read at once, since that settles how many there are.
+    The windows then wait in a temporary file.
     """
+    return _opened(source, options, limit, store=Spool())
+
+
+def _opened(
+    source: str | Path, options: ReadOptions | None, limit: int | None, store: Store
+) -> tuple[np.ndarray, Iterator[Recording]]:
     samples, options = find_samples(source, options or ReadOptions())
     labels = np.array([sample.label for sample in samples])
     chosen = spread_sample(labels, limit)
-    labels, recordings = labels[chosen], _read([samples[index] for index in chosen], options)
+    labels, samples = labels[chosen], [samples[index] for index in chosen]
     if options.window_ms is None:
-        return labels, (
-            _stretch(one, options) for one in recordings
-        ) if options.span else recordings
-    length = round(options.window_ms * 1000)
-    recordings = map(without_strays, recordings)
-    wholes = zip(track(recordings, "Reading", len(labels)), labels, strict=True)
-    pairs = [(part, label) for whole, label in wholes for part in _windows(whole, length, options)]
-    if not pairs:
+        recordings = _read(samples, options, _OneUnit())
+        return labels, (stretch(one, options) for one in recordings) if options.span else recordings
+    by_sample = _read_windows(samples, round(options.window_ms * 1000), options, store)
+    own_windows = list(track(by_sample, "Reading", len(samples)))
+    every = [window for own in own_windows for window in own]
+    if not every:
         raise InputError(
             f"{source} has no events in any window; check its label file, and any --span."
         )
-    labels = np.array([label for _, label in pairs])
+    labels = labels.repeat([len(own) for own in own_windows])
     chosen = spread_sample(labels, limit)
-    return labels[chosen], (pairs[index][0] for index in chosen)
+    return labels[chosen], (every[index].fetched(store) for index in chosen)
 
 
-def _span_us(recording: Recording, options: ReadOptions) -> list[int]:
-    start, end = recording.whole_span_us or (0, 0)
-    return [start + round(share * (end - start)) for share in options.span_shares()]
+class _OneUnit:
+    """Passes recordings on, so long as tables of one kind turn out to share their unit of time."""
+
+    def __init__(self) -> None:
+        self._first_of_kind: dict[str | None, tuple[str, str | None]] = {}
+
+    def __call__(self, recording: Recording) -> Recording:
+        how = recording.how_read
+        name, unit = self._first_of_kind.setdefault(how.table, (recording.name, how.time_unit))
+        if how.time_unit != unit:
+            raise InputError(
+                f"{name} seems to count time in {unit}, and {recording.name} in {how.time_unit}. "
+                "Give the unit with --time-unit, or name it in each header."
+            )
+        return recording
 
 
-def _stretch(recording: Recording, options: ReadOptions) -> Recording:
-    recording = without_strays(recording)
-    return cut(recording, *_span_us(recording, options))
+def _by_file(samples: list[Sample]) -> Iterator[list[Sample]]:
+    return (list(own) for _, own in groupby(samples, lambda sample: (sample.path, sample.labels)))
 
 
-def _windows(whole: Recording, length_us: int, options: ReadOptions) -> list[Recording]:
-    """A window belongs to the stretch that holds its middle, so two stretches share none."""
-    start, end = _span_us(whole, options)
-    every = windows(whole, length_us)
-    return [one for one in every if start <= (one.start_us + one.end_us) // 2 < end]
+def _read(samples: list[Sample], options: ReadOptions, checked: _OneUnit) -> Iterator[Recording]:
+    """Each file is read once."""
+    for own in _by_file(samples):
+        yield from map(checked, _read_file(own, options))
 
 
-def _read(samples: list[Sample], options: ReadOptions) -> Iterator[Recording]:
-    """Each file is read once. Tables of one kind must turn out to share their unit of time."""
-    first_of_kind: dict[str | None, Recording] = {}
-    for _, own in groupby(samples, lambda sample: (sample.path, sample.labels)):
-        for recording in _read_file(list(own), options):
-            how = recording.how_read
-            first = first_of_kind.setdefault(how.table, recording)
-            if how.time_unit != first.how_read.time_unit:
-                raise InputError(
-                    f"{first.name} seems to count time in {first.how_read.time_unit}, and "
-                    f"{recording.name} in {how.time_unit}. Give the unit with --time-unit, or "
-                    "name it in each header."
-                )
-            yield recording
+def _read_windows(
+    samples: list[Sample], length_us: int, options: ReadOptions, store: Store
+) -> Iterator[list[Window]]:
+    """Each sample's windows. A file that is one sample is streamed, as it may be of any length."""
+    checked = _OneUnit()
+    for own in _by_file(samples):
+        if not own[0].part and own[0].labels is None:
+            with suppress(DisorderError):  # such a file has to be read whole, and sorted
+                chunks = map(checked, stream(own[0].path, options))
+                yield store_windows(chunks, length_us, options, store)
+                continue
+        for recording in _read(own, options, checked):
+            yield store_windows([recording], length_us, options, store)
 
 
 def _read_file(samples: list[Sample], options: ReadOptions) -> Iterator[Recording]:
