@@ -62,8 +62,8 @@ class Answer:
 
     @property
     def probabilities(self) -> np.ndarray | None:
-        """(classes,), given that the input is of one of them. None if the model is uncalibrated."""
-        return self.calibration(self.scores) if self.calibration else None
+        """(classes,), and more even for less familiar input. None if the model is uncalibrated."""
+        return self.calibration(self.scores, self.familiarity) if self.calibration else None
 
     @property
     def confidence(self) -> float | None:

@@ -9,17 +9,29 @@ from spinnhmax.errors import InputError
 _DOUBT = 0.2
 """Mistakes added to those seen, so that a few right answers do not give certainty."""
 _BINS = 10
+_WARINESS = 0.5
+"""The odds that input at the limit of familiarity is of none of the classes."""
+_STEEPNESS = 4
+"""At the usual familiarity, those odds are 9 to this power times smaller."""
+_LEAST_FAMILIARITY = 0.05
+"""Less counts as this, so that the best class keeps a lead that rounding cannot hide."""
 
 
 @dataclass(frozen=True)
 class Confidence:
-    """The softmax of the scores times `sharpness`. The best class stays the best."""
+    """The softmax of the scores times `sharpness`. The best class stays the best.
+
+    As far as the input may be of none of the classes, they all get the same share.
+    """
 
     sharpness: float
+    wariness: float = 0.0
 
     def __post_init__(self) -> None:
         if not 0 < self.sharpness < 1e15:
             raise InputError("the confidence's sharpness must be finite and positive")
+        if not 0 <= self.wariness < 1e15:
+            raise InputError("the confidence's wariness must be finite, and not negative")
 
     @classmethod
     def fit(
@@ -41,11 +53,18 @@ class Confidence:
             return -(targets * log_softmax(scores * np.exp(exponent) / unit, axis=1)).sum()
 
         best = minimize_scalar(loss, bounds=(-5, 10), method="bounded")
-        return cls(float(np.exp(best.x) / unit))
+        return cls(float(np.exp(best.x) / unit), _WARINESS)
 
-    def __call__(self, scores: np.ndarray) -> np.ndarray:
+    def __call__(self, scores: np.ndarray, familiarity: float | None = None) -> np.ndarray:
         odds = np.exp(self.sharpness * (scores.astype(np.float64) - scores.max()))
-        return odds / odds.sum()
+        known = self._chance_of_known(familiarity)
+        return known * odds / odds.sum() + (1 - known) / len(scores)
+
+    def _chance_of_known(self, familiarity: float | None) -> float:
+        if familiarity is None:
+            return 1.0
+        familiarity = max(familiarity, _LEAST_FAMILIARITY)
+        return 1 / (1 + self.wariness * (1 / familiarity - 1) ** _STEEPNESS)
 
 
 def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:

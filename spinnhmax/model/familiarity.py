@@ -6,9 +6,9 @@ they do for any object and never for noise, and it must not be far smaller than 
 as it is from a coarser camera. The fifth is the distance from the readout's features to the
 nearest of some centres of the training data.
 
-Input that passes them is ranked by its cosine with the likest centre, which tells a known class
-from an unknown one. Each measure gives a ratio that is 1 at its limit. Familiarity falls from 1 to
-0 as the ratio grows, and is one half at the limit.
+Input that passes them is ranked by its match: its cosine with the likest centre, over that
+distance. This tells a known class from an unknown one. Each measure gives a ratio that is 1 at its
+limit. Familiarity falls from 1 to 0 as the ratio grows, and is one half at the limit.
 """
 
 import math
@@ -22,7 +22,7 @@ from numba import njit
 from spinnhmax.errors import InputError
 from spinnhmax.events.recording import Recording
 from spinnhmax.model.focus import Focus
-from spinnhmax.model.likeness import Lens, Likeness
+from spinnhmax.model.likeness import Lens, Likeness, matches
 from spinnhmax.model.parts import AnyEncoder, check_finite
 from spinnhmax.network import Spikes
 
@@ -30,6 +30,8 @@ FAMILIAR = 0.5
 """The least familiarity that earns a label."""
 _USUAL_ODDS = 9
 """The median held-out recording has a familiarity of 0.9."""
+_LEAST_LEAD = -100
+"""Keeps the odds against a sample finite."""
 _PARTS = 4
 """Coherence is measured in this many parts of a sample, so that motion does not smear it."""
 
@@ -93,6 +95,7 @@ class Familiarity:
     farthest: float  # from the nearest centre
     lens: Lens | None = None  # without one, the worst of the five checks ranks all input
     cosines: tuple[float, float] = (-1.0, 1.0)  # the least that earns a label, and the usual one
+    weights: np.ndarray | None = None  # (centres,); with them, `cosines` are limits of the match
 
     def __post_init__(self) -> None:
         check_finite("the least signs", self.least, (len(Signs._fields),))
@@ -102,18 +105,22 @@ class Familiarity:
         check_finite("the familiar cosines", self.cosines, (2,))
         if self.cosines[1] - self.cosines[0] < 0.01:
             raise InputError("the usual cosine must exceed the least")
+        if self.weights is not None:
+            check_finite("the centres' weights", self.weights, (len(self.centres),))
         if self.lens and self.lens.mean.size != self.centres.shape[1]:
             raise InputError("the familiarity's lens does not match its centres")
 
     def __call__(self, signs: Signs | None, features: np.ndarray) -> tuple[float, str]:
         """A sample's familiarity, and the reason if it is low. Without signs, distance decides."""
         ratio, reason = lack(signs, Signs(*self.least)) if signs else (0.0, _DISTANT)
-        ratio = max(ratio, float(self._likeness.distances(features[None])[0]) / self.farthest)
+        distances = self._likeness.distances(features[None])
+        ratio = max(ratio, float(distances[0]) / self.farthest)
         if self.lens is None:
             return 1 / (1 + ratio**4), reason
-        least, usual = self.cosines
-        lead = (float(self._likeness.cosines(features[None])[0]) - least) / (usual - least)
-        odds_against = _USUAL_ODDS**-lead
+        cosines, (least, usual) = self._likeness.cosines(features[None]), self.cosines
+        match = cosines if self.weights is None else matches(cosines, self.weights, distances)
+        lead = (float(match.max()) - least) / (usual - least)
+        odds_against = _USUAL_ODDS ** -max(lead, _LEAST_LEAD)
         if ratio > 1:
             return 1 / (1 + max(ratio**4, odds_against)), reason
         return 1 / (1 + odds_against), _UNKNOWN

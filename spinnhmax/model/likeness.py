@@ -7,6 +7,9 @@ import numpy as np
 
 from spinnhmax.model.parts import check_finite
 
+_NEAREST = 0.01
+"""Nearer to a centre than this is no better."""
+
 
 @dataclass(frozen=True, eq=False)
 class Lens:
@@ -49,9 +52,9 @@ class Likeness:
         return np.sqrt(np.maximum(squares + np.einsum("sf,sf->s", features, features), 0))
 
     def cosines(self, features: np.ndarray) -> np.ndarray:
-        """With the likest centre, through the lens. They show another class in the same scene."""
+        """(samples, centres), through the lens. They show another class in the same scene."""
         assert self.lens
-        return _product(self.lens(features), self._seen_centres.T).max(1)
+        return _product(self.lens(features), self._seen_centres.T)
 
     @cached_property
     def _centres(self) -> tuple[np.ndarray, np.ndarray]:
@@ -63,6 +66,11 @@ class Likeness:
     def _seen_centres(self) -> np.ndarray:
         assert self.lens
         return np.concatenate([self.lens(centre[None]) for centre in self._centres[0]])
+
+
+def matches(cosines: np.ndarray, weights: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """Both measures in one: each sample's best weighted cosine, over its distance."""
+    return (cosines * weights).max(1) / np.maximum(distances, _NEAREST)
 
 
 def _product(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:

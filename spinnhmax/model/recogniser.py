@@ -24,6 +24,7 @@ from spinnhmax.model.parts import AnyReadout
 from spinnhmax.model.readout import Readout
 from spinnhmax.model.sampling import sliding_windows, whole_or_windows
 from spinnhmax.network import Activity, Layer, Network, Spikes
+from spinnhmax.sequences import Spool
 
 Key = TypeVar("Key")
 
@@ -101,7 +102,8 @@ class Recogniser:
 
     def pieces(self, recordings: Iterable[Recording], limit: int | None = None) -> list[Recording]:
         """The `samples` of all these recordings, thinned evenly to at most `limit`."""
-        samples = [sample for recording in recordings for sample in self.samples([recording])]
+        every = (sample for recording in recordings for sample in self.samples([recording]))
+        samples = Spool(every) if limit else list(every)
         count = min(limit or len(samples), len(samples))
         return [samples[place * len(samples) // count] for place in range(count)]
 

@@ -150,6 +150,7 @@ class SpikingClassifier(FittedClassifier, ABC):
             return trust.with_familiarity(model, recordings, likeness, held_out=None)
 
         trial = self._trials(model, samples, truth, features, splits, rng)
+        stand_ins = trial is None
         if trial is None:
             moved = Augmented.of(recordings, encoder, _STAND_INS, _STAND_IN_VARIETY, rng)
             moved = moved[~moved.unchanged]
@@ -166,7 +167,7 @@ class SpikingClassifier(FittedClassifier, ABC):
             return trust.with_familiarity(model, recordings, likeness, held_out=None)
         weights = class_weights(truth) if uneven else None
         model = replace(model, confidence=Confidence.fit(scores, truth, weights))
-        return trust.with_familiarity(model, recordings, likeness, trial)
+        return trust.with_familiarity(model, recordings, likeness, trial, stand_ins)
 
     def _evens_out(self, labels: np.ndarray) -> bool:
         return self.balanced and is_uneven(labels)

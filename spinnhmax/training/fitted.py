@@ -63,10 +63,10 @@ class FittedClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     def predict_proba(self, X: Any, backend: str | Backend = "fast") -> np.ndarray:
         """Calibrated probabilities, shape (recordings, classes), in the order of `classes_`.
 
-        They hold for input of one of the classes: `familiarity` says whether that is likely.
+        They are more even for less familiar input, which may be of none of the classes.
         """
-        calibrated = self._measure("confidence")
-        rows = [calibrated(scores) for scores in self._scores(X, backend)]
+        self._measure("confidence")
+        rows = [np.asarray(answer.probabilities) for answer in self._in_view(X, backend)]
         return np.reshape(rows, (-1, len(self.classes_)))
 
     def familiarity(self, X: Any, backend: str | Backend = "fast") -> np.ndarray:
@@ -174,6 +174,10 @@ class FittedClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         return measure
 
     def _scores(self, X: Any, backend: str | Backend) -> np.ndarray:
+        scores = [answer.scores for answer in self._in_view(X, backend)]
+        return np.reshape(scores, (-1, len(self.classes_)))
+
+    def _in_view(self, X: Any, backend: str | Backend) -> list[Answer]:
         """Scores cannot say that there is no label, so what the network cannot see is refused."""
         recordings = self._recordings(X)
         share_in_view = self.recogniser_.frontend.encoder.share_in_view
@@ -184,5 +188,4 @@ class FittedClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
                     f"{recording.name} has next to no events where the model looks. Train on "
                     f"recordings like this one, or call `answers`, which can give no label."
                 )
-        scores = [answer.scores for answer in self.answers(recordings, backend)]
-        return np.reshape(scores, (-1, len(self.classes_)))
+        return self.answers(recordings, backend)

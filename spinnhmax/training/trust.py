@@ -17,7 +17,7 @@ from spinnhmax.model.camera import active_region, sensor_of, survey
 from spinnhmax.model.confidence import Confidence
 from spinnhmax.model.familiarity import Familiarity, Signs
 from spinnhmax.model.focus import Focus
-from spinnhmax.model.likeness import Likeness
+from spinnhmax.model.likeness import matches
 from spinnhmax.model.origin import Origin, fingerprint
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.progress import track
@@ -25,7 +25,13 @@ from spinnhmax.training.augmentation import Augmented
 from spinnhmax.training.balance import even_offsets
 from spinnhmax.training.classifiers import fit_linear
 from spinnhmax.training.folds import Split, partition
-from spinnhmax.training.likeness import farthest, fit_likeness, least_and_usual
+from spinnhmax.training.likeness import (
+    ClassLikeness,
+    cosine_weights,
+    farthest,
+    fit_likeness,
+    least_and_usual,
+)
 from spinnhmax.training.repeatable import one_thread
 
 _SURVEYED = 1000
@@ -39,20 +45,21 @@ class Trial(NamedTuple):
     scores: np.ndarray  # (samples, classes)
     truth: np.ndarray  # class numbers
     distances: np.ndarray  # from the nearest centre of that model's training data
-    cosines: np.ndarray  # with the likest centre
+    cosines: np.ndarray  # (samples, classes), with each class's likest centre
     real: np.ndarray  # False for altered copies
 
     @classmethod
     def of(
         cls,
-        likeness: Likeness,
+        likeness: ClassLikeness,
         features: np.ndarray,
         scores: np.ndarray,
         truth: np.ndarray,
         real: np.ndarray | None = None,
     ) -> "Trial":
         real = np.ones(len(truth), bool) if real is None else real
-        return cls(scores, truth, likeness.distances(features), likeness.cosines(features), real)
+        cosines = likeness.class_cosines(features, scores.shape[1])
+        return cls(scores, truth, likeness.distances(features), cosines, real)
 
 
 def with_trust(
@@ -74,7 +81,7 @@ def with_trust(
     def attempt(split: Split) -> Trial:
         seen, held = split
         likeness = fit_likeness(features, groups, among=seen)
-        return Trial.of(likeness, features[held], scores[held], truth[held])
+        return Trial.of(likeness, features[held], scores[held], groups[held])
 
     with one_thread():
         trial = run_trials(attempt, splits, enough=len(samples))
@@ -114,10 +121,14 @@ def run_trials(
 def with_familiarity(
     model: Recogniser,
     recordings: Sequence[Recording],
-    likeness: Likeness,
+    likeness: ClassLikeness,
     held_out: Trial | None,
+    stand_ins: bool = False,
 ) -> Recogniser:
-    """Add the familiarity and the origin. Without trials, only the signs can turn input away."""
+    """Add the familiarity and the origin. Without trials, only the signs can turn input away.
+
+    `stand_ins` says that the trial was on copies of the training recordings themselves.
+    """
     surveyed, frontend = recordings[:: len(recordings) // _SURVEYED + 1], model.frontend
     signs = np.array([Signs.of(frontend.encoder, one, frontend.encode(one)) for one in surveyed])
     events = np.array([recording.n_events for recording in surveyed])
@@ -131,8 +142,14 @@ def with_familiarity(
     # No unit vectors are farther apart than 2.
     familiarity = Familiarity(_least(signs), likeness.centres, 2.0, likeness.lens)
     if held_out:
-        cosines = least_and_usual(held_out.cosines)
-        familiarity = replace(familiarity, farthest=farthest(held_out.distances), cosines=cosines)
+        weights = cosine_weights(held_out.cosines, held_out.truth)
+        matched = matches(held_out.cosines, weights, held_out.distances)
+        familiarity = replace(
+            familiarity,
+            farthest=farthest(held_out.distances),
+            cosines=least_and_usual(matched, held_out.real, stand_ins),
+            weights=weights[likeness.owners],
+        )
     return replace(model, familiarity=familiarity, origin=origin)
 
 

@@ -8,10 +8,11 @@ from trained import small_hmax
 
 from spinnhmax import HMAX, GestureNet, load_dataset
 from spinnhmax.errors import InputError
-from spinnhmax.events import shift
+from spinnhmax.events import ReadOptions, shift
 from spinnhmax.model.confidence import Confidence, calibration_error
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.training.balance import even_offsets
+from spinnhmax.training.likeness import cosine_weights
 from spinnhmax.training.trust import fit_baseline, with_trust
 
 
@@ -33,6 +34,31 @@ def test_calibration_error_is_the_gap_in_each_bin_by_its_share():
 def test_a_few_right_answers_give_no_certainty():
     scores, truth = np.array([[1.0, -1], [-1, 1]] * 4), np.array([0, 1] * 4)
     assert 0.9 < Confidence.fit(scores, truth)(scores[0]).max() < 0.99
+
+
+def test_less_familiar_input_gets_less_confidence_but_the_same_best_class():
+    scores = np.array([0.0, 9.0, 1.0])
+    confidence = Confidence.fit(9 * np.eye(3).repeat(50, 0), np.arange(3).repeat(50))
+    rows = np.array([confidence(scores, familiarity) for familiarity in (0.9, 0.5, 0.0)])
+    assert rows[:, 1] == pytest.approx([1, 2 / 3 + 1 / 9, 1 / 3], abs=0.01)
+    assert np.allclose(rows.sum(1), 1) and (rows.argmax(1) == 1).all()
+    stored_earlier = Confidence(confidence.sharpness)
+    assert np.array_equal(stored_earlier(scores, 0.1), confidence(scores))
+
+
+def test_a_class_of_like_recordings_asks_for_a_higher_cosine():
+    truth = np.arange(3).repeat(4)
+    weights = cosine_weights(np.eye(4)[truth] * [0.8, 0.4, 0.2, 0], truth)
+    assert weights == pytest.approx([1 / 1.4, 1, 1 / 0.8, 1])
+
+
+def test_unknown_classes_lose_their_label_far_more_often_than_known_ones(data):
+    options = ReadOptions(address="128*y+x", time_unit="ms", window_ms=200, span="0-40%")
+    X, y = load_dataset(data / "postures", options)
+    later, truth = load_dataset(data / "postures", replace(options, span="45-60%"))
+    model = GestureNet(copies=3, reservoir_size=0, n_jobs=1).fit(X[y != y[0]], y[y != y[0]])
+    unlabelled = np.array([answer.label is None for answer in model.answers(later)])
+    assert unlabelled[truth == y[0]].mean() > 0.4 > 0.1 > unlabelled[truth != y[0]].mean()
 
 
 def test_labels_that_a_network_learnt_by_heart_give_no_confidence():
