@@ -15,6 +15,7 @@ from spinnhmax.backends.fast import Fast, Simulation, caching, kernel, tables, w
 from spinnhmax.errors import InputError
 from spinnhmax.network import Convolution, Layer, Network, Neuron, Poisson, Sparse, Spikes
 from spinnhmax.network.cells import realise
+from spinnhmax.network.fixed_point import LARGEST_SUM
 
 
 def neural(network):
@@ -63,21 +64,81 @@ def test_skipping_quiet_parts_of_a_large_layer_changes_nothing(cell, tau_refrac)
     assert_same(activity, plain_simulation(network, stimulus))
 
 
+def assert_plain_simulation(network, stimulus):
+    """Hold a run to the plain simulator, and return its program."""
+    simulation = Simulation(network, neural(network)).advance(stimulus)
+    expected = plain_simulation(simulation.network, stimulus)
+    assert any(np.ptp(expected[name].voltages) for name in neural(network))
+    assert_same(simulation.activity(network.names), expected)
+    return simulation._compiled.program
+
+
 @pytest.mark.parametrize(
-    ("levels", "form"), [(15, tables.PACKED), (16, tables.NARROW), (256, tables.WIDE)]
+    ("reach", "density", "levels", "form", "bits"),
+    [
+        (301, 0.3, 15, tables.ROWS_OF_WEIGHTS, 4),
+        (301, 0.3, 16, tables.ROWS_OF_WEIGHTS, 8),
+        (301, 0.3, 255, tables.ROWS_OF_WEIGHTS, 8),
+        (301, 0.3, 256, tables.ROWS_OF_WEIGHTS, 16),
+        (50, 0.5, 255, tables.PIECES, 8),
+        (50, 0.5, 256, tables.PIECES, 16),
+        (301, 0.02, 256, tables.SCATTERED, 0),
+    ],
 )
-def test_weights_of_each_width_are_added_whole(levels, form):
+def test_weights_of_each_layout_and_width_are_added_whole(reach, density, levels, form, bits):
+    """More sources fire on a tick than are added at a time."""
     rng = np.random.default_rng(levels)
-    layers = Layer("input", 40), Layer("output", 301, Neuron(tau_m=20), 0.002, peak=1)
-    step = realise(Network(layers, [Sparse.of("input", "output", np.eye(40, 301) / 9)]), "output")
-    whole = rng.integers(0, levels + 1, (40, 301)) * (rng.random((40, 301)) < 0.1)
-    whole[0, 0] = levels
+    layers = Layer("input", 90), Layer("output", 301, Neuron(tau_m=20), peak=1)
+    step = realise(Network(layers, [Sparse.of("input", "output", np.eye(90, 301) / 9)]), "output")
+    whole = rng.integers(0, levels + 1, (90, 301)) * (rng.random((90, 301)) < density)
+    whole[:, : 301 - reach], whole[5], whole[0, -1] = 0, 0, levels
     unit = 1 / 9 / step.connections[0].weights[0]
     network = Network(layers, [Sparse.of("input", "output", whole * unit)])
-    stimulus = noise(network, 30, 0)
-    simulation = Simulation(network, ["output"]).advance(stimulus)
-    assert simulation._compiled.program.links["form"].tolist() == [form]
-    assert_same(simulation.activity(network.names), plain_simulation(network, stimulus))
+    program = assert_plain_simulation(network, noise(network, 30, 0, 0.5))
+    assert program.links[["form", "bits"]].tolist() == [(form, bits)]
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_dense_synapses_may_be_doubled_and_in_any_order(shuffled):
+    rng = np.random.default_rng(2)
+    targets = np.tile(np.sort(np.append(np.arange(128), 40)), (6, 1))
+    targets = rng.permuted(targets, axis=1) if shuffled else targets
+    weights, starts = rng.normal(0.05, 0.1, targets.size), np.arange(7) * 129
+    layers = Layer("input", 6), Layer("output", 128, Neuron(tau_m=20))
+    network = Network(layers, [Sparse("input", "output", weights, targets.ravel(), starts)])
+    assert_plain_simulation(network, noise(network, 30, 0, 0.5))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_convolutions_of_any_geometry_share_their_pieces_rightly(seed):
+    rng = np.random.default_rng(seed)
+    shape, kernel = rng.integers(7, 14, 2), rng.integers(1, 7, 2)
+    stride, channels = rng.integers(1, 4, 2), rng.choice([1, 3, 7, 16, 49], 2)
+    padding = rng.integers(0, kernel)
+    targets = (shape + 2 * padding - kernel) // stride + 1
+    weights = rng.normal(0, 0.2, (*kernel, *channels)) * (rng.random(channels) < 0.8)
+    weights[0, 0, 0, 0] = 0.3
+    source = Layer("input", (*shape.tolist(), int(channels[0])))
+    neuron = Neuron(tau_m=20, tau_syn=seed % 2 * 3)
+    layer = Layer("output", (*targets.tolist(), int(channels[1])), neuron)
+    steps = {"stride": tuple(stride.tolist()), "padding": tuple(padding.tolist())}
+    network = Network([source, layer], [Convolution("input", "output", weights, **steps)])
+    assert_plain_simulation(network, noise(network, 8, seed, 0.3))
+
+
+@pytest.mark.parametrize("cell", CELLS)
+def test_the_quick_update_notices_sums_that_overflow_though_they_cancel(cell):
+    neuron = replace(random_neuron(np.random.default_rng(1), cell), tau_m=20)
+    layers = Layer("input", 40), Layer("output", 3, neuron, neuron.v_rest + 1, peak=0.25)
+    weights = np.outer(np.repeat([0.2, -0.2], 20), [1, 0.5, 0.1])
+    network = Network(layers, [Sparse.of("input", "output", weights)])
+    burst = Spikes.of([0] + [2] * 40, [0, *range(40)], 40, 9)
+    assert assert_plain_simulation(network, burst).layers[1]["plain"]
+    before, after = (
+        20 * int(realise(each, "output").connections[0].weights.max())
+        for each in (network, with_room(network, [burst]))
+    )
+    assert after <= LARGEST_SUM < before
 
 
 @pytest.mark.parametrize("features", [(), FEATURES])

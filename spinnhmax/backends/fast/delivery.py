@@ -6,18 +6,24 @@ from numba import njit
 from spinnhmax.backends.fast import tables
 from spinnhmax.backends.fast.caching import inlined
 from spinnhmax.backends.fast.lanes import (
-    RUN_WIDTH,
+    PIECE,
     WIDTH,
-    add_into,
+    Lanes,
+    add_pieces,
     append,
     at_least,
-    counting,
     load,
+    load_piece,
     store,
+    store_piece,
     where,
 )
-from spinnhmax.backends.fast.tables import QUEUE, Program, State
+from spinnhmax.backends.fast.tables import QUEUE, STRETCH, Program, State
 from spinnhmax.network.fixed_point import LARGEST_SUM
+
+_EVEN_LANES = 0x5555
+_ROWS_AT_ONCE = 32
+"""More rows than this, read side by side, outrun the processor's prefetching."""
 
 
 @inlined
@@ -26,64 +32,127 @@ def _mark(marks: np.ndarray, place: int) -> None:
 
 
 @inlined
-def _add_runs(
+def _add(sums: np.ndarray, marks: np.ndarray, place: int, piece: Lanes) -> None:
+    store_piece(sums, place, add_pieces(load_piece(sums, place), piece))
+    vector = np.uint64(place) // np.uint64(WIDTH)
+    marks[vector] = marks[vector + np.uint64(1)] = 1
+
+
+@inlined
+def _range(firsts: np.ndarray, entry: int) -> tuple[np.int64, np.int64]:
+    """An entry's first piece, row or synapse, and how many it has."""
+    first = np.int64(firsts[np.uint64(entry)])
+    return first, np.int64(firsts[np.uint64(entry + 1)]) - first
+
+
+@inlined
+def _add_pieces(
     fired: np.ndarray,
-    index: np.ndarray,
-    runs: np.ndarray,
+    program: Program,
+    link: np.void,
     weights: np.ndarray,
     sums: np.ndarray,
     marks: np.ndarray,
     queue: np.ndarray,
 ) -> None:
-    """Queueing the sources' runs first spares a mispredicted branch a spike."""
+    """Queueing the sources' pieces first spares a mispredicted branch a spike."""
+    firsts, pixels = program.firsts[link["firsts"] :], program.pixels[link["pixels"] :]
+    pieces, per_source, spike = program.places[link["places"] :], link["per_source"], 0
+    while spike < len(fired):
+        queued = 0
+        while spike < len(fired) and queued < QUEUE:
+            source = fired[np.uint64(spike)]
+            pixel = pixels[np.uint32((source + 0.5) * per_source)]
+            first, count = _range(firsts, source + pixel["shift"])
+            origins, done = where(_EVEN_LANES, pixel["origin"], 0), 0
+            while done == 0 or done < count:
+                store(queue, 2 * (queued + done), load(pieces, 2 * (first + done)) + origins)
+                done += WIDTH // 2
+            queued, spike = queued + count, spike + 1
+        for at in range(0, 2 * queued, 2):
+            place, offset = queue[np.uint64(at)], queue[np.uint64(at + 1)]
+            _add(sums, marks, place, load_piece(weights, offset))
+
+
+@inlined
+def _piece_of(weights: np.ndarray, stretch: int, piece: int, bits: int) -> Lanes:
+    """One of the four pieces of the stretch whose words start at weights[stretch]."""
+    vector, shift = divmod(piece * bits, 16)
+    return load_piece(weights, stretch + vector * PIECE) >> shift & ((1 << bits) - 1) * 0x10001
+
+
+@inlined
+def _add_stretches(
+    bits: int, rows: np.ndarray, weights: np.ndarray, sums: np.ndarray, marks: np.ndarray
+) -> None:
+    row_length = len(sums) * bits // 16
+    for place in range(0, len(sums), STRETCH):
+        first = second = third = fourth = load_piece(sums, place) & 0
+        for row in rows:
+            stretch = row * row_length + place * bits // 16
+            first = add_pieces(first, _piece_of(weights, stretch, 0, bits))
+            second = add_pieces(second, _piece_of(weights, stretch, 1, bits))
+            third = add_pieces(third, _piece_of(weights, stretch, 2, bits))
+            fourth = add_pieces(fourth, _piece_of(weights, stretch, 3, bits))
+        _add(sums, marks, place, first)
+        _add(sums, marks, place + PIECE, second)
+        _add(sums, marks, place + 2 * PIECE, third)
+        _add(sums, marks, place + 3 * PIECE, fourth)
+
+
+@inlined
+def _add_rows(
+    fired: np.ndarray,
+    firsts: np.ndarray,
+    bits: int,
+    weights: np.ndarray,
+    sums: np.ndarray,
+    marks: np.ndarray,
+    queue: np.ndarray,
+) -> None:
     spike = 0
     while spike < len(fired):
-        queued = np.int64(0)
-        while spike < len(fired) and queued < QUEUE:
-            source = np.uint64(fired[np.uint64(spike)])
-            first = np.int64(index[source])
-            count = np.int64(index[source + np.uint64(1)]) - first
-            store(queue, queued, counting(first))
-            for more in range(WIDTH, count, WIDTH):
-                store(queue, queued + more, counting(first + more))
+        queued = 0
+        while spike < len(fired) and queued < _ROWS_AT_ONCE:
+            queue[np.uint64(queued)], count = _range(firsts, fired[np.uint64(spike)])
             queued, spike = queued + count, spike + 1
-        for place in range(np.uint64(queued)):
-            run = np.uint32(queue[place])
-            to, at, length = np.int64(runs[run, 0]), runs[run, 1], runs[run, 2]
-            while length > RUN_WIDTH:
-                add_into(sums, to, weights, at, RUN_WIDTH)
-                _mark(marks, to)
-                _mark(marks, to + WIDTH)
-                to, at, length = to + RUN_WIDTH, at + RUN_WIDTH, length - RUN_WIDTH
-            add_into(sums, to, weights, at, length)
-            _mark(marks, to)
-            _mark(marks, to + (length >> 1))
-            _mark(marks, to + length - 1)
+        # A constant width gives each a loop of its own.
+        if queued and bits == 4:
+            _add_stretches(4, queue[:queued], weights, sums, marks)
+        elif queued and bits == 8:
+            _add_stretches(8, queue[:queued], weights, sums, marks)
+        elif queued:
+            _add_stretches(16, queue[:queued], weights, sums, marks)
 
 
 @njit(_nrt=False)
 def _scatter(
     fired: np.ndarray,
-    index: np.ndarray,
+    firsts: np.ndarray,
     places: np.ndarray,
     weights: np.ndarray,
     ring: np.ndarray,
-    now: int,
+    marks: np.ndarray,
+    start: int,
 ) -> None:
     length = np.uint64(len(ring))
     for source in fired:
-        for synapse in range(np.uint64(index[source]), np.uint64(index[source + 1])):
-            place = np.uint64(now) + places[synapse]
+        for synapse in range(np.uint64(firsts[source]), np.uint64(firsts[source + 1])):
+            place = np.uint64(start + places[synapse])
             place = min(place, place - length)  # unsigned, so this wraps round the ring
             ring[place] = min(ring[place] + weights[synapse], LARGEST_SUM)
+            _mark(marks, place)
 
 
 @njit(_nrt=False)
-def _add_pairs(counts: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+def _add_pairs(
+    counts: np.ndarray, weights: np.ndarray, sums: np.ndarray, marks: np.ndarray
+) -> None:
     for lane in range(0, len(counts), WIDTH):
         # Counts are loaded as signed bytes.
         total = load(sums, lane) + (load(counts, lane) & 0xFF) * load(weights, lane)
         store(sums, lane, where(at_least(total, LARGEST_SUM), LARGEST_SUM, total))
+        _mark(marks, lane)
 
 
 @njit(_nrt=False)
@@ -110,29 +179,34 @@ def deliver(
     slot_length = 2 * layer["padded"]
     ring = state.sums[layer["ring"] : layer["ring"] + layer["slots"] * slot_length]
     now = tick % layer["slots"] * slot_length if layer["slots"] > 1 else 0
-    sums, marks = ring[now:], state.marks[(layer["ring"] + now) // WIDTH :]
+    ring_marks = state.marks[layer["ring"] // WIDTH :]
     for link in program.links[layer["links"][0] : layer["links"][1]]:
         sent, pre, form = tick - link["delay"], program.layers[link["pre"]], link["form"]
         if sent < 0:
             continue
+        start = now + link["receptor"]
+        sums, marks = ring[start : start + layer["padded"]], ring_marks[start // WIDTH :]
         if pre["kind"] == tables.POISSON:
             first = pre["ring"] + sent % pre["slots"] * pre["padded"]
-            counts = state.counts[first : first + pre["padded"]]
+            counts = state.counts[first : first + pre["size"]]
             if form == tables.PAIRED:
-                _add_pairs(counts, program.weights[link["weights"] :], sums[link["places"] :])
+                _add_pairs(counts, program.weights[link["weights"] :], sums, marks)
                 continue
             fired = state.fired[: _list_spikes(counts, state.fired)]
         else:
             slot = sent * len(program.layers) + link["pre"]
             fired = spikes[starts[slot] : starts[slot + 1]]
-        index = program.firsts[link["first"] :]
-        if form == tables.WIDE:
-            _add_runs(fired, index, program.runs, program.weights, sums, marks, state.queue)
-        elif form == tables.NARROW:
-            _add_runs(fired, index, program.runs, program.narrow_weights, sums, marks, state.queue)
-        elif form == tables.PACKED:
-            _add_runs(fired, index, program.runs, program.packed_weights, sums, marks, state.queue)
+        if not len(fired):
+            continue
+        firsts, weights = program.firsts[link["firsts"] :], program.weights[link["weights"] :]
+        if form == tables.SCATTERED:
+            places = program.places[link["places"] :]
+            _scatter(fired, firsts, places, weights, ring, ring_marks, start)
+        elif form == tables.ROWS_OF_WEIGHTS:
+            _add_rows(fired, firsts, link["bits"], weights, sums, marks, state.queue)
+        elif link["bits"] == 16:
+            _add_pieces(fired, program, link, weights, sums, marks, state.queue)
         else:
-            places, weights = program.places[link["places"] :], program.weights[link["weights"] :]
-            _scatter(fired, index, places, weights, ring, now)
-    return sums, marks
+            narrow = program.narrow_weights[link["weights"] :]
+            _add_pieces(fired, program, link, narrow, sums, marks, state.queue)
+    return ring[now:], ring_marks[now // WIDTH :]

@@ -11,7 +11,7 @@ import numpy as np
 
 from spinnhmax.backends.fast.caching import compiled
 from spinnhmax.backends.fast.delivery import deliver
-from spinnhmax.backends.fast.lanes import WIDTH
+from spinnhmax.backends.fast.lanes import WIDTH, load, store
 from spinnhmax.backends.fast.plain import update_plain
 from spinnhmax.backends.fast.tables import (
     CONDUCTANCE,
@@ -54,7 +54,7 @@ def advance(
     """
     layers, parameters, neurons = program.layers, program.parameters, state.neurons
     count = starts[tick * len(layers)]
-    room = len(spikes) - len(given.ticks) - len(neurons)
+    room = len(spikes) - len(given.ticks) - len(neurons) - WIDTH
     while tick < stop and (replay or count <= room):
         for number in range(len(layers)):
             layer, kind = layers[number], layers[number]["kind"]
@@ -107,13 +107,16 @@ def gather(
     total = 0
     for slot in range(start * layers + number, stop * layers, layers):
         total += starts[slot + 1] - starts[slot]
-    tick, neuron = np.empty(total, np.int32), np.empty(total, np.int32)
+    # A whole vector is copied at a time, so the arrays need room for one more.
+    tick, neuron = np.empty(total + WIDTH, np.int32), np.empty(total + WIDTH, np.int32)
     count = 0
     for now in range(start, stop):
-        for spike in range(starts[now * layers + number], starts[now * layers + number + 1]):
-            tick[count], neuron[count] = now, spikes[spike]
-            count += 1
-    return tick, neuron
+        first, last = starts[now * layers + number], starts[now * layers + number + 1]
+        for done in range(0, last - first, WIDTH):
+            store(tick, count + done, now)
+            store(neuron, count + done, load(spikes, first + done))
+        count += last - first
+    return tick[:total], neuron[:total]
 
 
 @compiled()

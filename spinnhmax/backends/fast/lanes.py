@@ -18,9 +18,11 @@ from spinnhmax.backends.fast.caching import inlined
 from spinnhmax.network.firmware import FRACTION_BITS
 
 WIDTH = 16
-RUN_WIDTH = 32
+PIECE = 2 * WIDTH
+"""The 16-bit weights, or sums of them, that fill a vector."""
 HALF = 1 << (FRACTION_BITS - 1)
 _INT32 = ir.VectorType(ir.IntType(32), WIDTH)
+_HALVES = ir.VectorType(ir.IntType(16), PIECE)
 _PAIRS = ir.VectorType(ir.IntType(64), WIDTH // 2)
 _FLAGS = ir.VectorType(ir.IntType(1), WIDTH)
 
@@ -227,16 +229,6 @@ def any_set(typing: Any, a: Any) -> Any:
 
 
 @intrinsic
-def counting(typing: Any, first: Any) -> Any:
-    """first + i in lane i."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.add(_spread(builder, args[0]), _INT32(list(range(WIDTH))))
-
-    return _LANES(types.int64), build
-
-
-@intrinsic
 def take_marks(typing: Any, marks: Any, at: Any, wanted: Any) -> Any:
     """Those bits i of `wanted` for which the byte marks[at + i] is 1. It is then set to 0.
 
@@ -274,29 +266,35 @@ def append(array: Any, count: int, mask: int, first: int) -> int:
 
 
 @intrinsic
-def add_into(typing: Any, sums: Any, to: Any, values: Any, at: Any, count: Any) -> Any:
-    """sums[to : to + count] += values[at : at + count], for a count of up to RUN_WIDTH.
-
-    `sums` is int16 and saturates. `values` is int16 or uint8, or int8 for pairs of 4-bit values,
-    the lower first; `at` is then even. Both arrays must go on for RUN_WIDTH elements.
-    """
+def load_piece(typing: Any, array: Any, at: Any) -> Any:
+    """array[at : at + PIECE], of int16 or uint8, as two 16-bit numbers in each lane."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        target, vector = _slot(context, builder, sums, args[:2], RUN_WIDTH)
-        if values.dtype == types.int8:
-            place = args[2], builder.lshr(args[3], args[3].type(1))
-            source, _ = _slot(context, builder, values, place, WIDTH)
-            pairs = builder.zext(builder.load(source, align=1), _INT32)
-            apart = builder.or_(pairs, builder.shl(pairs, _INT32(12)))
-            weights = builder.bitcast(builder.and_(apart, _INT32(0x000F000F)), vector)
-        else:
-            source, _ = _slot(context, builder, values, args[2:4], RUN_WIDTH)
-            weights = builder.zext(builder.load(source, align=1), vector)
-        lane = vector(list(range(RUN_WIDTH)))
-        used = builder.icmp_signed("<", lane, _spread(builder, args[4], vector))
-        added = builder.select(used, weights, vector(None))
-        kind = ir.FunctionType(vector, [vector, vector])
-        add = get_or_insert_function(builder.module, kind, f"llvm.sadd.sat.v{RUN_WIDTH}i16")
-        builder.store(builder.call(add, [builder.load(target, align=1), added]), target, align=1)
+        slot, _ = _slot(context, builder, array, args, PIECE)
+        return builder.bitcast(builder.zext(builder.load(slot, align=1), _HALVES), _INT32)
 
-    return types.void(sums, types.int64, values, types.int64, types.int64), build
+    return _LANES(array, types.int64), build
+
+
+@intrinsic
+def store_piece(typing: Any, array: Any, at: Any, value: Any) -> Any:
+    """array[at : at + PIECE] = value, for an array of int16."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        slot, _ = _slot(context, builder, array, args[:2], PIECE)
+        builder.store(builder.bitcast(args[2], _HALVES), slot, align=1)
+
+    return types.void(array, types.int64, _LANES), build
+
+
+@intrinsic
+def add_pieces(typing: Any, a: Any, b: Any) -> Any:
+    """The sums of the 16-bit numbers in two vectors. They saturate."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(_HALVES, [_HALVES, _HALVES])
+        add = get_or_insert_function(builder.module, kind, f"llvm.sadd.sat.v{PIECE}i16")
+        halves = [builder.bitcast(arg, _HALVES) for arg in args]
+        return builder.bitcast(builder.call(add, halves), _INT32)
+
+    return _LANES(_LANES, _LANES), build

@@ -1,7 +1,7 @@
 """One tick of the commonest neurons, with work only where something is going on.
 
-Plain neurons differ in threshold alone, fire only on input, and cannot overflow a sum. Their
-instant synapses share one signed sum. A layer is taken a block of 64 vectors at a time, and each
+Plain neurons differ in threshold alone, and fire only on input. Their instant synapses share one
+signed sum, unless that could overflow. A layer is taken a block of 64 vectors at a time, and each
 of these sets of vectors is the bits of one integer:
 
 hit      Weights have arrived for it, as `delivery` has marked.
@@ -93,17 +93,23 @@ def _cells(kind: int, layer: np.void, parameters: np.ndarray, neurons: np.ndarra
 
 @inlined
 def _take_in(cells: _Cells, sums: np.ndarray, highs: np.ndarray, start: int, hit: int) -> None:
-    """Add the weights that have arrived to the synaptic currents, and note the largest."""
-    most_exc, most_inh = load(highs, WIDTH), load(highs, 2 * WIDTH)
+    """Move both receptors' sums into the currents, or into one signed sum; note the largest."""
+    most_sum, most_exc, most_inh = load(highs, 0), load(highs, WIDTH), load(highs, 2 * WIDTH)
     while hit:
         at = start + lowest(hit) * WIDTH
-        exc, inh = take(sums, at) << cells.shift, take(sums, cells.padded + at) << cells.shift
-        exc = load(cells.exc, at) + share(exc, cells.intake_exc)
-        inh = load(cells.inh, at) + share(inh, cells.intake_inh)
-        store(cells.exc, at, exc)
-        store(cells.inh, at, inh)
+        exc, inh = take(sums, at), take(sums, cells.padded + at)
+        most_sum = larger(most_sum, larger(exc, inh))
+        if cells.kind == DELTA:
+            store(sums, at, exc - inh)
+        exc, inh = exc << cells.shift, inh << cells.shift
+        if cells.kind != DELTA:
+            exc = load(cells.exc, at) + share(exc, cells.intake_exc)
+            inh = load(cells.inh, at) + share(inh, cells.intake_inh)
+            store(cells.exc, at, exc)
+            store(cells.inh, at, inh)
         most_exc, most_inh = larger(most_exc, exc), larger(most_inh, inh)
         hit &= hit - 1
+    store(highs, 0, most_sum)
     store(highs, WIDTH, most_exc)
     store(highs, 2 * WIDTH, most_inh)
 
@@ -188,8 +194,8 @@ def update_plain(
         block = state.blocks[layer["block"] + start // BLOCK]
         vectors = (min(layer["size"] - start, BLOCK) + WIDTH - 1) // WIDTH
         real = (2 << (vectors - 1)) - 1
-        hit = take_marks(marks, start // WIDTH, real) | (real & layer["unmarked"])
-        if kind != DELTA:
+        hit = take_marks(marks, start // WIDTH, real)
+        if not layer["signed"]:
             hit |= take_marks(marks, (cells.padded + start) // WIDTH, real)
             _take_in(cells, sums, highs, start, hit)
         busy = hit | (real & block["busy"])

@@ -1,6 +1,5 @@
 """From a network to the flat arrays that the kernel reads."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -8,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from spinnhmax.backends.fast import tables
-from spinnhmax.backends.fast.lanes import HALF, RUN_WIDTH, WIDTH
+from spinnhmax.backends.fast.lanes import HALF, WIDTH
 from spinnhmax.backends.fast.overflow import Watch, watched_sums
-from spinnhmax.backends.fast.runs import Runs, lay_out
-from spinnhmax.backends.fast.tables import Program, State, aligned
+from spinnhmax.backends.fast.tables import STRETCH, Pool, Program, State, aligned
+from spinnhmax.backends.fast.wiring import Wiring
 from spinnhmax.errors import InputError
-from spinnhmax.network import Connection, Layer, Network, Sparse
+from spinnhmax.network import Layer, Network
 from spinnhmax.network.cells import Cell, realise
 from spinnhmax.network.firmware import ONE
 from spinnhmax.network.poisson import Source
@@ -23,31 +22,11 @@ _MOST_SUMS = 2**31
 
 
 class Needs(NamedTuple):
-    """What a run asks for that rules out the quick update."""
+    """What a run asks for that makes it slower."""
 
     repeats: bool = False  # an input fires twice on a tick
     altered: bool = False  # the state was set from outside
     seen: frozenset[str] = frozenset()  # layers whose synaptic inputs are recorded
-
-
-class _Pool:
-    """Arrays end to end."""
-
-    def __init__(self, dtype: type, width: int = 1) -> None:
-        self.dtype, self.width, self.length = dtype, width, 0
-        self._arrays: list[np.ndarray] = []
-
-    def add(self, array: np.ndarray) -> int:
-        """Append an array, and return where it starts."""
-        self._arrays.append(array.astype(self.dtype, copy=False).ravel())
-        self.length += len(array)
-        return self.length - len(array)
-
-    def joined(self) -> np.ndarray:
-        """All of them, and room for a vector that starts on the last element."""
-        arrays = [*self._arrays, np.zeros(RUN_WIDTH * self.width, self.dtype)]
-        array = np.concatenate(arrays, out=aligned(sum(map(len, arrays)), self.dtype))
-        return array.reshape(-1, self.width) if self.width > 1 else array
 
 
 @dataclass(frozen=True)
@@ -94,18 +73,14 @@ class _Compiler:
         self.watched = watched_sums(network, needs.repeats)
         self.layers = np.zeros(len(network.layers), tables.LAYER)
         self.records = dict(zip(network.names, self.layers, strict=True))
-        self.numbers = {name: number for number, name in enumerate(network.names)}
-        self.links: list[tuple[int, ...]] = []
+        self.wiring = Wiring(network)
         self.sources: dict[str, Source] = {}
-        self.index, self.runs, self.places = _Pool(np.uint32), _Pool(np.uint32, 3), _Pool(np.uint32)
-        self.weights, self.narrow_weights = _Pool(np.int16), _Pool(np.uint8)
-        self.packed_weights = _Pool(np.int8)
-        self.parameters, self.poisson = _Pool(np.int32), _Pool(np.uint32)
-        self.row = self.blocks = self.sums = self.counts = self.most_runs = self.most_fired = 0
+        self.parameters, self.poisson = Pool(np.int32), Pool(np.uint32)
+        self.row = self.blocks = self.sums = self.counts = self.most_fired = 0
 
     def compile(self) -> Compiled:
         self.layers["size"] = [layer.size for layer in self.network.layers]
-        self.layers["padded"] = (self.layers["size"] // RUN_WIDTH + 1) * RUN_WIDTH
+        self.layers["padded"] = -(-self.layers["size"] // STRETCH) * STRETCH
         for layer in self.network.layers:
             if layer.poisson:
                 self._add_poisson(layer)
@@ -113,13 +88,12 @@ class _Compiler:
                 self._add_neurons(layer, self.cells[layer.name])
         program = Program(
             layers=self.layers,
-            links=np.array(self.links, tables.LINK),
-            firsts=self.index.joined(),
-            runs=self.runs.joined(),
-            places=self.places.joined(),
-            weights=self.weights.joined(),
-            narrow_weights=self.narrow_weights.joined(),
-            packed_weights=self.packed_weights.joined(),
+            links=np.array(self.wiring.links, tables.LINK),
+            firsts=self.wiring.firsts.joined(),
+            pixels=self.wiring.pixels.joined(),
+            places=self.wiring.places.joined(),
+            weights=self.wiring.weights.joined(),
+            narrow_weights=self.wiring.narrow_weights.joined(),
             parameters=self.parameters.joined(),
             poisson=self.poisson.joined(),
         )
@@ -128,9 +102,9 @@ class _Compiler:
             initial=self._initial(),
             row=self.row,
             blocks=self.blocks,
-            sums=self.sums + RUN_WIDTH,
+            sums=self.sums,
             counts=self.counts,
-            queue=tables.QUEUE + self.most_runs + RUN_WIDTH,
+            queue=2 * (tables.QUEUE + self.wiring.most_queued) + WIDTH,
             fired=self.most_fired,
             sources=self.sources,
             watch=Watch(self.network, self.watched),
@@ -152,8 +126,8 @@ class _Compiler:
         record = self.records[layer.name]
         delays = (k.longest_delay for k in self.network.connections if k.pre == layer.name)
         record["kind"], record["most"], record["seed"] = tables.POISSON, source.most, source.seed
-        record["steps"] = self.poisson.add(source.steps), self.poisson.length
-        record["window"] = self.poisson.add(source.window), self.poisson.length
+        for field, table in ("steps", source.steps), ("window", source.window):
+            record[field] = self.poisson.add(table) + np.array([0, len(table)])
         record["ring"], record["slots"] = self.counts, max(delays, default=0) + 1
         self.counts += record["slots"] * record["padded"]
         self.most_fired = max(self.most_fired, record["padded"] * max(source.most, 1))
@@ -166,8 +140,9 @@ class _Compiler:
         record["slots"] = max(spreads, default=0) + 1
         record["seen"] = layer.name in needs.seen
         record["rests"] = needs.altered or np.any(cell.numbers.refractory)
-        unusual = needs.altered or record["seen"] or layer.name in self.watched
-        record["plain"] = not unusual and _is_plain(cell)
+        record["plain"] = not (needs.altered or record["seen"]) and _is_plain(cell)
+        instant = record["plain"] and record["kind"] == tables.DELTA
+        record["signed"] = instant and layer.name not in self.watched
         self.row += record["padded"]
         self.blocks += -(-layer.size // tables.BLOCK)
         self.sums += 2 * record["padded"] * record["slots"]
@@ -182,59 +157,10 @@ class _Compiler:
             lanes = np.pad(lanes, (0, -len(lanes) % WIDTH), "edge")
             record["parameter"][which] = self.parameters.add(lanes)
             record["varies"][which] = -np.ndim(value)
-        first = len(self.links)
+        first = len(self.wiring.links)
         for link in cell.connections:
-            self.links += self._laid_out(
-                link, signed=record["plain"] and cell.type == "IF_curr_delta"
-            )
-        record["links"] = first, len(self.links)
-        forms = np.array(self.links[first:], tables.LINK)["form"]
-        record["unmarked"] = -int(np.isin(forms, (tables.SCATTERED, tables.PAIRED)).any())
-
-    def _laid_out(self, link: Connection, signed: bool) -> Iterator[tuple[int, ...]]:
-        """Rows of Program.links. Unless the sum is `signed`, each receptor has its own."""
-        pre, padded = self.numbers[link.pre], self.records[link.post]["padded"]
-        if np.ndim(link.delay):
-            assert isinstance(link, Sparse)
-            slots = np.subtract(link.delay, link.shortest_delay, dtype=np.int64)
-            places = (2 * slots + (link.weights < 0) * (not signed)) * padded + link.targets
-            weights = self.weights.add(link.weights if signed else np.abs(link.weights))
-            first = self.index.add(link.starts)
-            yield (
-                pre,
-                link.shortest_delay,
-                tables.SCATTERED,
-                first,
-                weights,
-                self.places.add(places),
-            )
-            return
-        for sign in (0,) if signed else (1, -1):
-            if not (link.weights * (sign or link.weights.clip(-1, 1)) > 0).any():
-                continue
-            receptor = padded * (sign < 0)
-            if link.pre in self.sources and _is_one_to_one(link):
-                chosen = np.maximum(sign * link.weights, 0) if sign else link.weights
-                weights = self.weights.add(np.pad(chosen, (0, RUN_WIDTH)))
-                yield pre, link.shortest_delay, tables.PAIRED, 0, weights, receptor
-                continue
-            runs = lay_out(self.network, link, sign)
-            form, weights = self._add_weights(runs)
-            table = self.runs.add(runs.table + np.array([receptor, weights, 0]))
-            first = self.index.add(np.append(0, runs.counts.cumsum()) + table)
-            self.most_runs = max(self.most_runs, runs.counts.max())
-            yield pre, link.shortest_delay, form, first, 0, 0
-
-    def _add_weights(self, runs: Runs) -> tuple[int, int]:
-        """Keep the weights in the smallest form that holds them; return it, and their place."""
-        weights = runs.weights
-        if weights.min(initial=0) < 0 or weights.max(initial=0) >= 256:
-            return tables.WIDE, self.weights.add(weights)
-        if weights.max(initial=0) >= 16 or np.any(runs.table[:, 1] % 2):
-            return tables.NARROW, self.narrow_weights.add(weights)
-        nibbles = np.pad(weights.astype(np.uint8), (0, len(weights) % 2))
-        pairs = nibbles[::2] | nibbles[1::2] << 4
-        return tables.PACKED, 2 * self.packed_weights.add(pairs.view(np.int8))
+            self.wiring.add(link, record["padded"], record["signed"])
+        record["links"] = first, len(self.wiring.links)
 
 
 def _is_plain(cell: Cell) -> bool:
@@ -248,14 +174,6 @@ def _is_plain(cell: Cell) -> bool:
         and numbers.leak >= HALF
         and numbers.input_scale in (0, ONE)
         and np.all(numbers.threshold > np.maximum(numbers.v, max(numbers.v_rest, numbers.v_reset)))
-    )
-
-
-def _is_one_to_one(link: Connection) -> bool:
-    return (
-        isinstance(link, Sparse)
-        and np.array_equal(link.starts, np.arange(len(link.starts)))
-        and np.array_equal(link.targets, link.starts[:-1])
     )
 
 

@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+from spinnhmax.backends.fast.lanes import PIECE
 from spinnhmax.network.firmware import Numbers
 
 GIVEN, POISSON, DELTA, CURRENT, CONDUCTANCE, FLOORED = range(6)
@@ -27,15 +29,15 @@ LAYER = np.dtype(
     [
         ("kind", np.int64),
         ("size", np.int64),
-        ("padded", np.int64),  # the size, with spare lanes up to a whole number of runs
+        ("padded", np.int64),  # the size, with spare lanes up to a whole number of stretches
         ("first", np.int64),  # where it starts in a row of State.neurons
         ("ring", np.int64),  # where it starts in State.sums; for POISSON, in State.counts
         ("slots", np.int64),  # the ticks that its ring holds
         ("links", np.int64, 2),  # the range of its incoming links
         ("block", np.int64),  # its first in State.blocks
-        ("unmarked", np.int64),  # -1 if some link sets no marks, or 0
         ("shift", np.int64),
         ("plain", np.int64),  # whether the quick update applies
+        ("signed", np.int64),  # whether both receptors share the first one's sums
         ("seen", np.int64),  # whether the SEEN rows are wanted
         ("rests", np.int64),  # whether a neuron can be refractory
         ("parameter", np.int64, len(PARAMETERS)),  # where each starts in Program.parameters
@@ -48,12 +50,11 @@ LAYER = np.dtype(
 )
 """A ring of sums has shape (slots, 2 receptors, padded), and one of counts (slots, padded)."""
 
-WIDE, NARROW, PACKED, SCATTERED, PAIRED = range(5)
+PIECES, ROWS_OF_WEIGHTS, SCATTERED, PAIRED = range(4)
 """How a link's synapses are laid out.
 
-WIDE, NARROW and PACKED are runs of weights of 16, 8 or 4 bits. A large reservoir's weights are
-small, and reading them from memory is most of its work. SCATTERED lists each synapse's place in the
-ring, so each can have its own delay. PAIRED joins a Poisson input to the neuron of the same number.
+`pieces` and `rows` describe the first two. SCATTERED lists each synapse's place in the ring, so
+each can have its own delay. PAIRED joins a Poisson input to the neuron of the same number.
 """
 
 LINK = np.dtype(
@@ -61,11 +62,21 @@ LINK = np.dtype(
         ("pre", np.int64),
         ("delay", np.int64),  # the shortest
         ("form", np.int64),
-        ("first", np.int64),  # where its sources start in Program.firsts
-        ("weights", np.int64),  # where SCATTERED and PAIRED weights start in Program.weights
-        ("places", np.int64),  # where it starts in Program.places; PAIRED: in a slot of sums
+        ("bits", np.int64),  # of a weight
+        ("receptor", np.int64),  # where its sums start in a slot
+        ("firsts", np.int64),  # where it starts in Program.firsts
+        ("pixels", np.int64),  # and in Program.pixels
+        ("per_source", np.float64),  # pixels; multiplying by it is quicker than dividing
+        ("weights", np.int64),  # in Program.weights, or for PIECES of 8 bits in narrow_weights
+        ("places", np.int64),  # in Program.places
     ]
 )
+
+PIXEL = np.dtype([("shift", np.int32), ("origin", np.int32)])
+"""Source i of a pixel has the pieces of entry i + shift, whose places count from `origin`."""
+
+STRETCH = 4 * PIECE
+"""The targets of a row that are added at a time."""
 
 BLOCK = 1024
 """The neurons whose vectors have a bit each in one integer."""
@@ -73,7 +84,7 @@ BLOCK_STATE = np.dtype([("busy", np.int64), ("moving", np.int64)])
 """A block's busy vectors, and whether any of its voltages may still change with no input."""
 
 QUEUE = 1024
-"""Runs that are queued at a time; the queue must have room for one more source's."""
+"""Pieces that are queued at a time, as two numbers each. One more source's must fit too."""
 
 
 class Program(NamedTuple):
@@ -81,12 +92,11 @@ class Program(NamedTuple):
 
     layers: np.ndarray  # LAYER
     links: np.ndarray  # LINK
-    firsts: np.ndarray  # uint32: source i of a link has the runs or places from [i] to [i + 1]
-    runs: np.ndarray  # uint32 (runs, 3): place in a slot of sums, first weight, length
-    places: np.ndarray  # uint32: places in a ring of sums, counted from the present slot
+    firsts: np.ndarray  # uint32: entry i of a link has its pieces, rows or synapses [i] to [i + 1]
+    pixels: np.ndarray  # PIXEL
+    places: np.ndarray  # int32: places in a ring of sums; for a piece, then its first weight
     weights: np.ndarray  # int16
     narrow_weights: np.ndarray  # uint8
-    packed_weights: np.ndarray  # int8, with two in each
     parameters: np.ndarray  # int32
     poisson: np.ndarray  # uint32
 
@@ -96,7 +106,7 @@ class State(NamedTuple):
 
     neurons: np.ndarray  # int32 (ROWS * row), flat
     sums: np.ndarray  # int16: the weights that have arrived for this tick and later ones
-    marks: np.ndarray  # uint8: for each vector of `sums`, whether a run has reached it
+    marks: np.ndarray  # uint8: for each vector of `sums`, whether a weight has reached it
     blocks: np.ndarray  # BLOCK_STATE
     counts: np.ndarray  # uint8: the spikes of Poisson inputs on recent ticks
     highs: np.ndarray  # int32 (layers, 3, WIDTH), flat: the largest sum and currents so far
@@ -105,7 +115,27 @@ class State(NamedTuple):
     bits: np.ndarray  # uint32
 
 
-def aligned(size: int, dtype: type) -> np.ndarray:
+class Pool:
+    """Arrays end to end, each starting on a whole piece."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self.dtype, self.length = dtype, 0
+        self._arrays: list[np.ndarray] = []
+
+    def add(self, array: np.ndarray) -> int:
+        """Append a flat array, and return where it starts."""
+        start, gap = self.length, np.zeros(-len(array) % PIECE, self.dtype)
+        self._arrays += [array.astype(self.dtype, copy=False), gap]
+        self.length += len(array) + len(gap)
+        return start
+
+    def joined(self) -> np.ndarray:
+        """All of them, and room for a vector that starts on the last element."""
+        arrays = [*self._arrays, np.zeros(PIECE, self.dtype)]
+        return np.concatenate(arrays, out=aligned(self.length + PIECE, self.dtype))
+
+
+def aligned(size: int, dtype: DTypeLike) -> np.ndarray:
     """An empty array that starts on a cache line, so that no vector straddles two."""
     raw = np.empty(size * np.dtype(dtype).itemsize + 64, np.uint8)
     array: np.ndarray = raw[-raw.ctypes.data % 64 :][: len(raw) - 64].view(dtype)
