@@ -155,9 +155,7 @@ class Exchange:
     def played(self, tick: int) -> bool:
         """Whether the board has reported all of the stream's ticks before this one."""
         last = self._place(tick - 1)
-        unsure = any(
-            core.unconfirmed and core.unconfirmed[0][0] <= last for core in self._injectors
-        )
+        unsure = any(core.lacks(last) for core in self._injectors)
         over = tick <= self.given and last < self.clock and not unsure
         return over and self.output.has(last + 1)
 

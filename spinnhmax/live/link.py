@@ -123,6 +123,12 @@ class Injector:
             self.free += len(self.queued.popleft()[1])
         return bool(self.waiting) and self.waiting[0][0] < horizon and self.free > _DATAGRAM_BYTES
 
+    def lacks(self, tick: int) -> bool:
+        """Whether any spikes up to this tick are unsent, or not yet known to have arrived."""
+        return any(
+            packets and packets[0][0] <= tick for packets in (self.unconfirmed, self.waiting)
+        )
+
     def begin_burst(self, horizon: int) -> None:
         """Take the next spikes before `horizon` that the queue has room for."""
         x, y, p = self.place

@@ -67,3 +67,19 @@ def test_every_spike_reaches_the_queue_once_and_in_order(monkeypatch, seed):
     assert 0 < stream.late_inputs <= len(spikes)
     stream.expect("a window with late spikes", 0, 500)
     assert not list(stream.finished(500)) and stream.withheld == 1
+
+
+def test_a_window_is_not_read_while_one_injector_has_yet_to_send(monkeypatch):
+    """The first core's answer is slow, and the second's move the clock past the window."""
+    monkeypatch.setattr(exchange.time, "monotonic", lambda: 0.0)
+    link = SimpleNamespace(answers=deque(), send=lambda _: None)
+    cores = [Keys("input", (0, 0, 1 + n), np.array([n]), np.array([n]), RING) for n in range(2)]
+    output = SimpleNamespace(has=lambda _: True, gaps=deque(), spikes=deque())
+    stream = exchange.Exchange(link, output, cores, Network([Layer("input", 2)]), tick_us=1000)
+    stream.send()  # asks the first core for the time
+    stream.inject(Spikes.of([5, 20], [0, 1], 2, 100))
+    stream.expect("the first core's spike", 0, 10)
+    stream.send()  # the second core's burst
+    link.answers.append((1, 100))
+    stream.send()
+    assert stream.clock == 100 and not list(stream.finished(0))
