@@ -1,9 +1,13 @@
-"""Telling a sample's object from the noise that a sensor spreads evenly over space and time.
+"""Telling a sample's object from a sensor's noise.
 
-An event's support is the number of events in the 8 cells round its own, at about its time. The
-same count at empty places gives the level of the noise, whose support follows Poisson's law. The
-threshold is the lowest support that is seldom noise's. It thus adapts to each
-sample: a clean one loses only its lone events, whatever its speed or contrast.
+An event's support is the number of events in the 8 cells round its own, among those that come
+shortly before or after it. The same count at probes, which are spread evenly over the picture and
+the events, gives the level of the noise, whose support follows Poisson's law. The threshold is the
+lowest support that is seldom noise's. It thus adapts to each sample: a clean one loses only its
+lone events, whatever its speed or contrast.
+
+Real noise is uneven: a dark corner has more, a lamp flickers on one wall, a flash fires every
+pixel. The level is therefore that of the noisiest part of the picture or of the time.
 """
 
 import math
@@ -15,15 +19,35 @@ from spinnhmax.events.recording import Recording
 from spinnhmax.events.transforms import EVEN_X, EVEN_Y
 
 _EVEN_SUPPORT = 6.0
-"""Time is taken in spans so long that evenly spread events would have this support."""
+"""Support is counted among so many events that evenly spread ones would have this much."""
 _PRICE_OF_NOISE = 4
 """A support is high enough if at most one in this many events that have it is noise."""
 _LEAST_KEPT = 0.02
 """If a smaller share of the events stands out, that is chance."""
 _MOST_SUPPORT = 64
-_PROBES = 2000
 _OUTLYING = 0.002
 """The share of events at each side that has no say in how far the noise reaches."""
+_UNEVEN, _SLIGHT = 1.5, 0.5
+"""A part's level counts if it is so many times the whole's, and then so much more."""
+_CONTRAST = 3
+"""It does not count unless the best supported events have this many times as much."""
+_LEAST_HUMP, _MOST_VARIANCE = 0.7, 1.3
+"""In noise, most probes lie in the lowest hump, and its variance is about its mean."""
+
+_PROBES = 2000
+_ACROSS, _DOWN = (np.arange(_PROBES) * step % 1 for step in (EVEN_X, EVEN_Y))
+"""Where each probe lies, from 0 to 1. Their order is that of time."""
+
+
+def _parts() -> np.ndarray:
+    """Which probes lie in 25 overlapping ninths of the picture, and in each eighth of the time."""
+    middles = np.arange(1, 6)[:, None] / 6
+    columns, rows = (np.abs(axis - middles) < 1 / 6 for axis in (_ACROSS, _DOWN))
+    times = np.arange(_PROBES) * 8 // _PROBES == np.arange(8)[:, None]
+    return np.vstack([(columns & rows[:, None]).reshape(-1, _PROBES), times])
+
+
+_PARTS = _parts()
 
 
 def without_background(recording: Recording, cell: int) -> Recording | None:
@@ -31,77 +55,82 @@ def without_background(recording: Recording, cell: int) -> Recording | None:
     if not recording.n_events:
         return None
     columns, rows = recording.x // cell, recording.y // cell
-    left, right = _reach(columns)
-    top, bottom = _reach(rows)
-    area = (right - left + 1) * (bottom - top + 1)
-    share_of_time = min(_EVEN_SUPPORT * area / (8 * recording.n_events), 1)
-    t = recording.t - recording.t[0]
-    support, probed = _support(
-        t, columns, rows, (left, top, right, bottom), share_of_time * (int(t[-1]) + 1) / 2
-    )
-    level = _noise_level(probed)
-    noise_events = level * area / (8 * share_of_time)
+    (left, width), (top, height) = _reach(columns), _reach(rows)
+    span = min(math.ceil(_EVEN_SUPPORT * width * height / 8), recording.n_events)
+    probes = left + (_ACROSS * width).astype(int), top + (_DOWN * height).astype(int)
+    support, probed = _support(columns, rows, *probes, span)
+    level = _highest_level(probed, support, _PARTS)
+    noise_events = min(level * width * height / (8 * span), 1) * recording.n_events
     kept = support >= _threshold(support, level, noise_events)
     return recording.select(kept) if kept.mean() >= _LEAST_KEPT else None
 
 
 @njit(cache=True, nogil=True)
 def _reach(cells: np.ndarray) -> tuple[int, int]:
+    """The first cell and the number of cells that hold nearly all events."""
     running = np.bincount(cells).cumsum()
     first = np.searchsorted(running, _OUTLYING * len(cells), side="right")
-    return int(first), int(np.searchsorted(running, (1 - _OUTLYING) * len(cells)))
+    last = np.searchsorted(running, (1 - _OUTLYING) * len(cells))
+    return int(first), int(last - first + 1)
 
 
 @njit(cache=True, nogil=True)
 def _support(
-    t: np.ndarray,
     columns: np.ndarray,
     rows: np.ndarray,
-    box: tuple[int, int, int, int],
-    reach_us: float,
+    probe_columns: np.ndarray,
+    probe_rows: np.ndarray,
+    span: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The support of each event, and of probes that are spread evenly over the box and the time."""
-    left, top, right, bottom = box
-    near = np.zeros((rows.max() + 3, columns.max() + 3), np.int32)
-    support, probed = np.empty(len(t), np.int32), np.empty(_PROBES, np.int32)
-    duration = t[-1]
-    event = probe = entered = gone = 0
-    while event < len(t) or probe < _PROBES:
-        due = duration * (probe + 0.5) / _PROBES
-        probing = probe < _PROBES and (event == len(t) or due < t[event])
-        if probing:
-            column = left + int(probe * EVEN_X % 1 * (right - left + 1))
-            row = top + int(probe * EVEN_Y % 1 * (bottom - top + 1))
-        else:
-            due, column, row = t[event], int(columns[event]), int(rows[event])
-        middle = min(max(due, reach_us), duration - reach_us)  # the span stays whole
-        while entered < len(t) and t[entered] <= middle + reach_us:
-            near[rows[entered] + 1, columns[entered] + 1] += 1
-            entered += 1
-        while gone < entered and t[gone] < middle - reach_us:
+    """The support of each event and of each probe, among the `span` events nearest in order."""
+    events, probes = len(rows), len(probe_rows)
+    near = np.zeros((rows.max() + 3, columns.max() + 3), np.int32)  # with a border of one cell
+    support, probed = np.empty(events, np.int32), np.empty(probes, np.int32)
+    for event in range(span):
+        near[rows[event] + 1, columns[event] + 1] += 1
+    probe = 0
+    for event in range(events):
+        gone = event - span // 2 - 1
+        if 0 <= gone < events - span:
             near[rows[gone] + 1, columns[gone] + 1] -= 1
-            gone += 1
-        count = -near[row + 1, column + 1]
-        for r in range(row, row + 3):
-            count += near[r, column] + near[r, column + 1] + near[r, column + 2]
-        if probing:
-            probed[probe] = min(count, _MOST_SUPPORT)
+            near[rows[gone + span] + 1, columns[gone + span] + 1] += 1
+        support[event] = _neighbours(near, rows[event] + 1, columns[event] + 1)
+        while probe * events < (event + 1) * probes:
+            probed[probe] = _neighbours(near, probe_rows[probe] + 1, probe_columns[probe] + 1)
             probe += 1
-        else:
-            support[event] = min(count, _MOST_SUPPORT)
-            event += 1
     return support, probed
 
 
+@njit(cache=True, nogil=True, inline="always")
+def _neighbours(counts: np.ndarray, row: int, column: int) -> int:
+    total = -counts[row, column]
+    for r in range(row - 1, row + 2):
+        total += counts[r, column - 1] + counts[r, column] + counts[r, column + 1]
+    return min(total, _MOST_SUPPORT)
+
+
 @njit(cache=True, nogil=True)
-def _noise_level(probed: np.ndarray) -> float:
-    """The mean of the lowest hump in the probes' support. The object makes the long tail."""
-    counts = np.bincount(probed)
-    level = float(np.searchsorted(counts.cumsum(), 0.2 * len(probed)))
+def _highest_level(probed: np.ndarray, support: np.ndarray, parts: np.ndarray) -> float:
+    """The level of the noisiest part, or of the whole. A part that the object fills has no say."""
+    highest = whole = _lowest_hump(probed).mean()
+    well_supported = np.searchsorted(np.bincount(support).cumsum(), 0.95 * len(support))
+    for part in parts:
+        hump = _lowest_hump(probed[part])
+        level = hump.mean()
+        like_noise = len(hump) >= _LEAST_HUMP * part.sum() and hump.var() <= _MOST_VARIANCE * level
+        if like_noise and _UNEVEN * whole + _SLIGHT < level < well_supported / _CONTRAST:
+            highest = max(highest, level)
+    return highest
+
+
+@njit(cache=True, nogil=True)
+def _lowest_hump(probed: np.ndarray) -> np.ndarray:
+    """The supports of the probes that met only noise. The object makes the long tail."""
+    level = float(np.searchsorted(np.bincount(probed).cumsum(), 0.2 * len(probed)))
     for _ in range(4):
-        hump = counts[: int(level + 2 * math.sqrt(level)) + 2]
-        level = (hump * np.arange(len(hump))).sum() / hump.sum()
-    return level
+        hump = probed[probed <= level + 2 * math.sqrt(level) + 1]
+        level = hump.mean()
+    return hump
 
 
 @njit(cache=True, nogil=True)

@@ -68,7 +68,7 @@ class Focus(Encoder):
     ) -> tuple[np.ndarray, np.ndarray]:
         """The ticks and input neurons of a whole sample's spikes, sorted. It takes no pieces."""
         self._check_polarity(recording)
-        sight = self.gaze(recording)
+        sight = self.gaze(recording).in_view()
         ticks, chosen = self._deal(sight.events.n_events)
         columns, rows = (np.floor(self.side * axis).astype(int) for axis in sight.places(chosen))
         neurons = rows * self.side + columns

@@ -21,6 +21,10 @@ _SURVEYED = 300
 """Training recordings on which the usual object is measured."""
 _OUTLYING = 0.04
 """The share of an object at each side that has no say in its middle or its size."""
+_FENCE = 1.0
+"""Nor has what lies this many times the side of its middle half beyond that half."""
+_BUSY = 0.7
+"""No cell weighs more than this quantile of those that have events."""
 _MARGIN = 1.45
 """The view's side, over the longer side of a fairly long object."""
 _MOST_ZOOM = 2.5
@@ -52,6 +56,12 @@ class Sight(NamedTuple):
         x, y = points_of(self.events.select(chosen))
         (xx, xy), (yx, yy) = self.matrix
         return xx * x + xy * y + self.offset[0], yx * x + yy * y + self.offset[1]
+
+    def in_view(self) -> "Sight":
+        """Without the events that lie outside the view."""
+        x, y = self.places(slice(None))
+        inside = (np.minimum(x, y) >= 0) & (np.maximum(x, y) < 1)
+        return self if inside.all() else self._replace(events=self.events.select(inside))
 
 
 class _Object(NamedTuple):
@@ -146,6 +156,8 @@ class Gaze:
         if not events.n_events:
             return _Object(events, np.array(self.middle), np.ones(2))
         weights = _weights(events.x // cell, events.y // cell)
+        for _ in range(2):
+            _fence(weights)
         middle, sides = np.transpose([_extent(weights.sum(0)), _extent(weights.sum(1))])
         return _Object(events, middle * cell / scale, sides * cell / scale)
 
@@ -153,19 +165,39 @@ class Gaze:
 @njit(cache=True, nogil=True)
 def _weights(columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Each cell's count, capped so that one busy edge does not outweigh the rest of the outline."""
-    counts = np.zeros((rows.max() + 1, columns.max() + 1))
+    counts = np.zeros((rows.max() + 1, columns.max() + 1), np.int64)
     for event in range(len(rows)):
         counts[rows[event], columns[event]] += 1
-    usual = (counts**2).sum() / len(rows)  # the count of the average event's cell
-    return np.minimum(counts, usual / 2)
+    cells = np.bincount(counts.ravel())  # how many have each count
+    cells[0] = 0
+    median_event = np.searchsorted((cells * np.arange(len(cells))).cumsum(), len(rows) / 2)
+    busy_cell = np.searchsorted(cells.cumsum(), _BUSY * cells.sum())  # if a lamp has most events
+    return np.minimum(counts, min(median_event / 2, busy_cell))
+
+
+@njit(cache=True, nogil=True)
+def _fence(weights: np.ndarray) -> None:
+    """Clear what lies far beyond the middle half, such as a lamp or a clump of hot pixels."""
+    left, right = _inner(weights.sum(0), 0.25)
+    top, bottom = _inner(weights.sum(1), 0.25)
+    reach = _FENCE * max(right - left, bottom - top)
+    weights[:, : max(int(left - reach), 0)] = weights[:, int(right + reach) + 1 :] = 0
+    weights[: max(int(top - reach), 0)] = weights[int(bottom + reach) + 1 :] = 0
+
+
+@njit(cache=True, nogil=True)
+def _inner(weights: np.ndarray, outer: float) -> tuple[float, float]:
+    """The places that leave the share `outer` of the weight at each side."""
+    running = np.append(0.0, weights.cumsum() / weights.sum())
+    edges = np.arange(len(running)).astype(np.float64)
+    return np.interp(outer, running, edges), np.interp(1 - outer, running, edges)
 
 
 @njit(cache=True, nogil=True)
 def _extent(weights: np.ndarray) -> tuple[float, float]:
     """The middle and the length of an even bar with the same mean and variance, outliers aside."""
     shares = weights / weights.sum()
-    running, edges = np.append(0.0, shares.cumsum()), np.arange(len(shares) + 1.0)
-    low, high = np.interp(_OUTLYING, running, edges), np.interp(1 - _OUTLYING, running, edges)
-    places = np.clip(edges[:-1] + 0.5, low, high)
+    low, high = _inner(weights, _OUTLYING)
+    places = np.clip(np.arange(len(shares)) + 0.5, low, high)
     middle = (shares * places).sum()
     return middle, np.sqrt(12 * (shares * (places - middle) ** 2).sum() + 1)
