@@ -4,7 +4,7 @@ The hidden neurons' encoders are chosen, not drawn. Since max(a, b) = a + relu(b
 that integrates b - a and fires on the excess gives what a lacks of the larger. Stages of such
 neurons play a tournament. Its winners need no neurons: each is a sum of earlier spike trains, which
 the next stage encodes directly. Blocks of 2 x 2, 4 x 4... are settled once for all the cells whose
-windows overlap there. Nengo then solves one set of decoders, shared by all cells, from the window's
+windows overlap there. One set of decoders, shared by all cells, is then solved from the window's
 sources and hidden neurons to the true max; so the tournament may stop at any stage, or be left out.
 """
 
@@ -28,6 +28,8 @@ COUNTING = Neuron(tau_m=_LONG_TAU)
 _DECODING = Neuron(tau_m=_LONG_TAU, tau_syn=2, v_reset=-0.37)
 """The synapse spreads each spike over some ticks, so that a reset discards little."""
 _WEAKEST_DECODER = 0.08
+DECODER_NOISE = 0.003
+"""The noise that decoders must bear, as a share of the largest activity."""
 
 
 class Timing(NamedTuple):
@@ -143,19 +145,24 @@ def add_max(
         for run in Fast(1).run(network.between(source), sample, names)
     ]
     activities = np.concatenate([w[w.any(1)] for w in windows]).astype(np.float64)
-    maxima = activities[:, : members[0]].max(1, keepdims=True)
-    decoders = _solve(activities, maxima)
+    maxima = activities[:, : members[0]].max(1)
+    decoders = _decoders(activities, maxima)
     gain, _ = calibrate(lambda gain: decoded(gain * decoders).between(source), sample, maxima.sum())
     return decoded(gain * decoders)
 
 
-def _solve(activities: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Decoders by regularised least squares, solved again without the weak ones."""
-    from nengo.solvers import LstsqL2
-
-    solver = LstsqL2(reg=0.003)
-    decoders = solver(activities, targets)[0].ravel()
+def _decoders(activities: np.ndarray, maxima: np.ndarray) -> np.ndarray:
+    """Solved twice, the second time without the weak ones."""
+    decoders = solve_decoders(activities, maxima)
     strong = abs(decoders) >= _WEAKEST_DECODER * abs(decoders).max()
     decoders[:] = 0
-    decoders[strong] = solver(activities[:, strong], targets)[0].ravel()
+    decoders[strong] = solve_decoders(activities[:, strong], maxima)
     return decoders
+
+
+def solve_decoders(activities: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Least squares from (samples, neurons) to (samples,), regularised as by Nengo's `LstsqL2`."""
+    samples, neurons = activities.shape
+    noise = DECODER_NOISE * activities.max()
+    gram = activities.T @ activities + samples * noise**2 * np.eye(neurons)
+    return np.linalg.solve(gram, activities.T @ targets)

@@ -4,8 +4,14 @@ This file imports nothing of spinnhmax and runs on Python 3.9 with Nengo 2.2, as
 requires.
 """
 
-import nengo
 import numpy as np
+
+try:
+    import nengo
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "MaxCircuit needs Nengo: pip install 'spinnhmax[nengo]'", name="nengo"
+    ) from error
 
 
 class MaxCircuit(nengo.Network):

@@ -7,7 +7,7 @@ from scipy.ndimage import maximum_filter
 
 from spinnhmax.backends.fast import Fast
 from spinnhmax.hmax import c1, c2, s1, s2
-from spinnhmax.hmax.max_circuit import add_max
+from spinnhmax.hmax.max_circuit import DECODER_NOISE, add_max, solve_decoders
 from spinnhmax.hmax.nengo_max import MaxCircuit
 from spinnhmax.hmax.pooling import Pool
 from spinnhmax.network import Layer, Network, Neuron, Spikes
@@ -41,8 +41,8 @@ def test_s1_answers_most_to_its_own_orientation_and_polarity():
 def test_pool_members_give_scipy_s_maximum():
     maps = np.random.default_rng(0).random((9, 9, 2, 3))
     expected = maximum_filter(maps.max(2), (3, 3, 1))[1:-1:2, 1:-1:2]
-    found = maps.ravel()[Pool(3, 2, scales=2).members((9, 9, 6))].max(1)
-    assert np.array_equal(found, expected.ravel())
+    pooled = maps.ravel()[Pool(3, 2, scales=2).members((9, 9, 6))].max(1)
+    assert np.array_equal(pooled, expected.ravel())
 
 
 def test_every_level_of_a_pyramid_covers_the_whole_map():
@@ -56,9 +56,9 @@ def pooled_error(pool, build):
     rng, shape = np.random.default_rng(1), (8, 8, 2 * pool.scales)
     runs = [steady(40 * rng.random(shape) ** 4) for _ in range(24)]
     network = build(Network((Layer("s1", shape),)), runs[:16])
-    found = [run["c1"].counts()[0] for run in Fast().run(network, runs[16:], ["c1"])]
+    pooled = [run["c1"].counts()[0] for run in Fast().run(network, runs[16:], ["c1"])]
     true = [run.counts()[0][pool.members(shape)].max(1) for run in runs[16:]]
-    return c1.max_error(zip(found, true, strict=True))
+    return c1.max_error(zip(pooled, true, strict=True))
 
 
 @settings(max_examples=12)
@@ -66,6 +66,13 @@ def pooled_error(pool, build):
 def test_a_whole_tournament_finds_the_max_of_any_window(size, stride, scales):
     pool = Pool(size, stride, scales)
     assert pooled_error(pool, lambda net, runs: add_max(net, "s1", "c1", pool, None, runs)) < 0.1
+
+
+def test_decoders_are_those_that_nengo_solves():
+    activities = np.random.default_rng(0).poisson(3, (500, 12)).astype(float)
+    maxima = activities[:, :4].max(1)
+    expected, _ = nengo.solvers.LstsqL2(reg=DECODER_NOISE)(activities, maxima[:, None])
+    assert solve_decoders(activities, maxima) == pytest.approx(expected.ravel(), abs=1e-10)
 
 
 def test_each_stage_buys_accuracy():
