@@ -15,6 +15,20 @@ settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and the tests' child processes would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+DEAR_FIRST = "backends", "test_docs.py", "bench", "live", "test_reference.py", "cli", "emulator"
+CHEAP_LAST = "nir", "network", "events"
+
+
+def pytest_collection_modifyitems(items):
+    """Start the long files early and end with short ones, so that the workers finish together."""
+    places = {part: place for place, part in enumerate([*DEAR_FIRST, None, *CHEAP_LAST])}
+
+    def place(item):
+        part = item.path.relative_to(Path(__file__).parent).parts[0]
+        return places.get(part, places[None])
+
+    items.sort(key=place)
+
 
 def pytest_addoption(parser):
     parser.addoption("--board-host", help="run the board tests on this physical board")

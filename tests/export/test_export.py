@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +21,7 @@ from spinnhmax.events import load_dataset
 from spinnhmax.export.folder import export, export_network
 from spinnhmax.export.results import Results
 from spinnhmax.mapping.boards import load_board
+from spinnhmax.model.storage import write_model
 
 WITHOUT_SPINNHMAX = (
     "import runpy, sys; sys.modules.update(dict.fromkeys(['spinnhmax', 'numba', 'sklearn'])); "
@@ -69,9 +69,7 @@ def evaluate(capsys, home, *options, **keys):
     )
 
 
-def test_on_nest_it_gives_the_labels_of_evaluate(home, capsys):
-    if find_spec("nest") is None:
-        pytest.skip("NEST is not installed")
+def test_on_nest_it_gives_the_labels_of_evaluate(home, capsys, needs_nest):
     back, _ = evaluate(capsys, home, "--results", run_job(home, "nest", {}))
     assert back["predictions"] == evaluate(capsys, home)[0]["predictions"]
     assert (back["backend"], back["accuracy"]) == ("nest (exported run)", 1)
@@ -116,7 +114,10 @@ def test_so_is_one_without_counters(home, from_board, tmp_path, capsys):
 
 def test_results_must_belong_to_the_model_and_the_data(home, from_board, tmp_path, capsys):
     other = save_dataset(tmp_path / "other", *objects(1, seed=2))
-    small_hmax(spiking_readout=True).save(tmp_path / "model.npz")
+    model = small_hmax().recogniser_
+    last = model.network.layers[-1]
+    network = model.network.with_layers(replace(last, threshold=last.threshold * 1.01))
+    write_model(replace(model, network=network), tmp_path / "model.npz")
     (tmp_path / "cut.npz").write_bytes(from_board.read_bytes()[:-100])
     for model, data, results, message in [
         (home, other, from_board, "not all that are asked for"),
