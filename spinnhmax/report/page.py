@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from matplotlib.figure import Figure
 
 from spinnhmax.events import Recording
+from spinnhmax.mapping.cost.clock import LATEST_FINISH
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.report import gesture, tables
 from spinnhmax.report.board import board_figure
@@ -56,6 +57,7 @@ def report_page(
         activity=tables.activity(fit.sample, recogniser.network.tick_ms),
         rasters=_rasters(recogniser, examples[:EXAMPLES]),
         verdict=verdict,
+        latest_finish=LATEST_FINISH,
         board_figure=board_figure(fit) if verdict.fits else None,
         recipe=recogniser.recipe,
     )
