@@ -1,5 +1,6 @@
 """From a Recording to a file, in any format that is read."""
 
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 
@@ -63,3 +64,12 @@ def write(path: str | Path, recording: Recording, format: str | None = None) -> 
         getattr(import_module(f"spinnhmax.events.formats.{module}"), function)(
             file, recording, *arguments
         )
+
+
+def write_by_class(
+    folder: Path, recordings: Iterable[Recording], labels: Iterable[str], suffix: str
+) -> None:
+    """Write the n-th recording as folder/CLASS/n.suffix."""
+    for number, (recording, label) in enumerate(zip(recordings, labels, strict=True)):
+        (folder / label).mkdir(parents=True, exist_ok=True)
+        write(folder / label / f"{number}.{suffix}", recording)

@@ -9,7 +9,8 @@ from samples import TINY, objects
 
 from spinnhmax import HMAX
 from spinnhmax.cli import main
-from spinnhmax.events import concatenate, write
+from spinnhmax.events import concatenate
+from spinnhmax.events.writing import write_by_class
 
 
 @cache
@@ -29,9 +30,7 @@ def one_after_another(recordings, period_us):
 
 
 def save_dataset(folder, recordings, labels, suffix="npz"):
-    for number, (recording, label) in enumerate(zip(recordings, labels, strict=True)):
-        (folder / label).mkdir(parents=True, exist_ok=True)
-        write(folder / label / f"{number}.{suffix}", recording)
+    write_by_class(folder, recordings, labels, suffix)
     return folder
 
 
