@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from spinnhmax.events.datasets.labels import CLASS_NAMES
-from spinnhmax.events.formats import text
 from spinnhmax.events.formats.columns import FormatError
 from spinnhmax.events.formats.compressed import is_compressed, stem_and_suffix
+from spinnhmax.events.formats.preamble import peek
 from spinnhmax.events.reading import READERS, naming
 from spinnhmax.files import protect
 
@@ -78,7 +78,7 @@ def _is_stray(file: str, suffix: str, usual_format: bool) -> bool:
         return False
     with naming(file):
         try:
-            preamble = text.peek(file)
+            preamble = peek(file)
         except FormatError:
             return not usual_format
     looks_like_events = bool(preamble.first_row or not preamble.line_number)

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from spinnhmax.events.formats.columns import CHUNK_EVENTS, Columns, FormatError, no_columns
-from spinnhmax.events.formats.fields import names_events, role_of, unit_of
+from spinnhmax.events.formats.facts import FACTS, Facts, facts_by_group, facts_for, sensor_size
+from spinnhmax.events.formats.fields import names_events, role_of
 from spinnhmax.events.formats.table import table_chunks
 from spinnhmax.events.how_read import MARKS
 from spinnhmax.events.options import PartOptions, ReadOptions
@@ -22,25 +23,22 @@ Array = Any
 Table = Array | dict[str, Array]
 """A structured array, a matrix, or vectors by name."""
 MAX_COLUMNS = 16
-UNIT_FACTS = "time_unit", "time_units", "unit", "units"
-FACTS = "width", "height", "geometry", "sensor_size", *MARKS, *UNIT_FACTS
-"""The small arrays and attributes that say something of the tables in or below their group."""
 
 
 def container_chunks(arrays: Mapping[str, Array], options: ReadOptions) -> Iterator[Columns]:
     """The one table among arrays named by paths such as "events/x"; or see `PartOptions`."""
-    tables, facts = _tables(arrays, options), _facts(arrays)
+    tables, facts = _tables(arrays, options), facts_by_group(arrays)
     if not isinstance(options, PartOptions):
         name = chosen_group(list(tables), options, "tables")
         group = name if options.group else None
-        for columns in _chunks(tables[name], _facts_for(name, facts), options):
+        for columns in _chunks(tables[name], facts_for(name, facts), options):
             yield columns._replace(how=replace(columns.how, group=group))
         return
     if not options.parts:
         yield from (no_columns()._replace(part=name) for name in tables)
     for name in options.parts:
         try:
-            for columns in _chunks(tables[name], _facts_for(name, facts), options):
+            for columns in _chunks(tables[name], facts_for(name, facts), options):
                 yield columns._replace(part=name)
         except FormatError as error:
             raise FormatError(f"({name}) {error}") from None
@@ -102,8 +100,8 @@ def _listed(names: list[str]) -> str:
     return ascii(names[:8])[1:-1] + ", ..." * (len(names) > 8)
 
 
-def _chunks(table: Table, facts: dict[str, np.ndarray], options: ReadOptions) -> Iterator[Columns]:
-    size, unit = _size(facts), str(facts["unit"][0]) if "unit" in facts else None
+def _chunks(table: Table, facts: Facts, options: ReadOptions) -> Iterator[Columns]:
+    size, unit = sensor_size(facts), str(facts["unit"][0]) if "unit" in facts else None
     if not isinstance(table, dict):
         chunks = array_chunks(table, options, size, noted_unit=unit)
     elif len({math.prod(array.shape) for array in table.values()}) > 1:
@@ -158,46 +156,6 @@ def _parts(array: Array) -> Iterator[np.ndarray]:
     for start in range(0, array.shape[axis], CHUNK_EVENTS):
         rows = slice(start, start + CHUNK_EVENTS)
         yield array[:, rows] if axis else array[rows]
-
-
-def _facts(arrays: Mapping[str, Array]) -> dict[str, dict[str, np.ndarray]]:
-    """Each group's facts: one to three numbers, or a unit of time."""
-    facts: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
-    for path, array in arrays.items():
-        group, _, name = path.strip("/").rpartition("/")
-        if name.lower() not in FACTS or not 0 < math.prod(array.shape) <= 3:
-            continue
-        if name.lower() not in UNIT_FACTS:
-            if array.dtype.kind in "biuf":
-                facts[group][name.lower()] = np.ravel(array[()])
-        elif array.dtype.kind in "SU" and (unit := unit_of(_text(np.ravel(array[()])[0]))):
-            facts[group]["unit"] = np.array([unit])
-    return dict(facts)
-
-
-def _text(value: bytes | str) -> str:
-    return value.decode(errors="replace") if isinstance(value, bytes) else value
-
-
-def _facts_for(table: str, facts: dict[str, dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
-    """Each from the nearest group at or above the table, or else from the only group with any.
-
-    A unit that is stated elsewhere may be that of other times, so it is never borrowed.
-    """
-    path = table.strip("/").split("/")
-    above = ["/".join(path[:depth]) for depth in range(len(path) + 1)]
-    own = {name: value for group in above for name, value in facts.get(group, {}).items()}
-    if own.keys() <= {"unit"} and len(facts) == 1:
-        (only,) = facts.values()
-        own |= {name: value for name, value in only.items() if name != "unit"}
-    return own
-
-
-def _size(facts: dict[str, np.ndarray]) -> tuple[int, int] | None:
-    if "width" in facts and "height" in facts:
-        return int(facts["width"][0]), int(facts["height"][0])
-    sides = facts.get("geometry", facts.get("sensor_size", np.empty(0)))
-    return (int(sides[0]), int(sides[1])) if len(sides) > 1 else None
 
 
 def named_arrays(recording: Recording) -> dict[str, np.ndarray]:

@@ -11,7 +11,8 @@ import h5py
 import numpy as np
 
 from spinnhmax.events.formats.columns import Columns, FormatError, decoding
-from spinnhmax.events.formats.containers import FACTS, UNIT_FACTS, container_chunks, named_arrays
+from spinnhmax.events.formats.containers import container_chunks, named_arrays
+from spinnhmax.events.formats.facts import FACTS, UNIT_FACTS
 from spinnhmax.events.formats.fields import names_events, role_of
 from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.recording import Recording

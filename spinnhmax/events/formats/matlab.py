@@ -9,12 +9,8 @@ from scipy.io import loadmat, savemat
 from scipy.io.matlab import mat_struct, matfile_version
 
 from spinnhmax.events.formats.columns import Columns, decoding
-from spinnhmax.events.formats.containers import (
-    UNIT_FACTS,
-    container_chunks,
-    every_chunk,
-    named_arrays,
-)
+from spinnhmax.events.formats.containers import container_chunks, every_chunk, named_arrays
+from spinnhmax.events.formats.facts import UNIT_FACTS
 from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.recording import Recording
 
