@@ -23,10 +23,7 @@ from pyNN.parameters import Sequence
 from pyNN.random import GSLRNG, NumpyRNG, RandomDistribution
 from pyNN.space import Cuboid, Grid2D, Grid3D, Line, RandomStructure, Space, Sphere, distance
 
-from spinnhmax.pynn import (
-    refusals,
-    simulator,
-)
+from spinnhmax.pynn import refusals, simulator
 from spinnhmax.pynn.connectors import (
     AllToAllConnector,
     ArrayConnector,

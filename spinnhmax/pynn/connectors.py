@@ -4,7 +4,6 @@ With the same seeded generator, those that PyNN defines pick the same pairs as o
 ends. `FixedTotalNumberConnector` is the exception: PyNN's own ignores two of its options.
 """
 
-from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
@@ -13,13 +12,8 @@ from pyNN import connectors, errors
 from pyNN.core import IndexBasedExpression
 from pyNN.random import AbstractRNG, NativeRNG, NumpyRNG
 
+from spinnhmax.pynn.pairs import Pairs, allowed, allowed_moves, joined, target_blocks
 from spinnhmax.pynn.simulator import state
-
-Pairs = tuple[np.ndarray, np.ndarray]
-"""Sources and targets, as indices into a projection's two ends."""
-
-_BLOCK = 2**18
-"""Pairs of cells to consider at a time, so that memory grows only with the synapses."""
 
 
 class _Connector:
@@ -65,33 +59,12 @@ class _AtOnce(_Connector):
             self.callback(1.0)
 
 
-def _allowed(projection: Any, pairs: Pairs, self_connections: bool | str) -> Pairs:
-    """The pairs that `allow_self_connections` leaves."""
-    if self_connections is True:
-        return pairs
-    pre, post = (cells.all_cells.astype(int) for cells in (projection.pre, projection.post))
-    compare = np.greater if self_connections == "NoMutual" else np.not_equal
-    kept = compare(pre[pairs[0]], post[pairs[1]])
-    return pairs[0][kept], pairs[1][kept]
-
-
-def _blocks(projection: Any) -> list[np.ndarray]:
-    """The targets, a few at a time."""
-    sources, targets = projection.shape
-    return np.array_split(np.arange(targets), min(targets, 1 + sources * targets // _BLOCK))
-
-
-def _joined(pieces: Iterable[Pairs]) -> Pairs:
-    sources, targets = map(np.concatenate, zip(*pieces, strict=True))
-    return sources, targets
-
-
 class AllToAllConnector(_AtOnce, connectors.AllToAllConnector):
     """Connects every source to every target."""
 
     def pairs(self, projection: Any) -> Pairs:
         sources, targets = np.indices(projection.shape, np.int32).reshape(2, -1)
-        return _allowed(projection, (sources, targets), self.allow_self_connections)
+        return allowed(projection, (sources, targets), self.allow_self_connections)
 
 
 class OneToOneConnector(_AtOnce, connectors.OneToOneConnector):
@@ -113,8 +86,8 @@ class FixedProbabilityConnector(_AtOnce, connectors.FixedProbabilityConnector):
             rows, sources = np.divmod(chosen.astype(np.int32), size)
             return sources, rows + int(targets[0])
 
-        pairs = _joined(map(draw, _blocks(projection)))
-        return _allowed(projection, pairs, self.allow_self_connections)
+        pairs = joined(map(draw, target_blocks(projection)))
+        return allowed(projection, pairs, self.allow_self_connections)
 
 
 class FromListConnector(_AtOnce, connectors.FromListConnector):
@@ -183,8 +156,8 @@ class FixedTotalNumberConnector(_AtOnce, connectors.FixedTotalNumberConnector):
         while len(pairs[0]) < wanted:  # with replacement, it may take several draws
             count = wanted if self.with_replacement else wanted + sources * targets - room
             drawn = generator.choice(sources * targets, count, replace=self.with_replacement)
-            more = _allowed(projection, np.divmod(drawn, targets), self.allow_self_connections)
-            pairs = _joined([pairs, more])
+            more = allowed(projection, np.divmod(drawn, targets), self.allow_self_connections)
+            pairs = joined([pairs, more])
         return pairs[0][:wanted], pairs[1][:wanted]
 
 
@@ -202,23 +175,13 @@ class SmallWorldConnector(_AtOnce, connectors.SmallWorldConnector):
             sources, columns = np.nonzero(distances < degree)
             return sources, targets[columns]
 
-        pairs = _joined(map(near, _blocks(projection)))
-        sources, targets = _allowed(projection, pairs, self.allow_self_connections)
+        pairs = joined(map(near, target_blocks(projection)))
+        sources, targets = allowed(projection, pairs, self.allow_self_connections)
         moved = np.flatnonzero(self.rng.next(len(sources)) < self.rewiring)
         drawn = (self.rng.next(len(moved)) * len(post)).astype(int)
-        kept, drawn = _allowed_moves(projection, sources[moved], drawn, self.allow_self_connections)
+        kept, drawn = allowed_moves(projection, sources[moved], drawn, self.allow_self_connections)
         targets[moved[kept]] = drawn
         return sources, targets
-
-
-def _allowed_moves(
-    projection: Any, sources: np.ndarray, targets: np.ndarray, self_connections: bool | str
-) -> Pairs:
-    """Which of these new pairs are allowed, and their targets."""
-    size = projection.post.size
-    good_sources, good_targets = _allowed(projection, (sources, targets), self_connections)
-    kept = np.isin(sources * size + targets, good_sources * size + good_targets)
-    return kept, targets[kept]
 
 
 def _count(n: Any) -> Any:
@@ -226,26 +189,25 @@ def _count(n: Any) -> Any:
     return round(n) if isinstance(n, Real) and n % 1 == 0 else n
 
 
-class FixedNumberPreConnector(_Connector, connectors.FixedNumberPreConnector):
+class _FixedNumber(_Connector):
+    """Unlike PyNN's own, it may make no synapse at all."""
+
+    n: Any
+
+    def __init__(self, n: Any, *arguments: Any, **options: Any) -> None:
+        super().__init__(_count(n), *arguments, **options)
+
+    def connect(self, projection: Any) -> None:
+        if self.n != 0:
+            super().connect(projection)  # type: ignore[misc]
+
+
+class FixedNumberPreConnector(_FixedNumber, connectors.FixedNumberPreConnector):
     """Gives each target `n` sources, drawn at random."""
 
-    def __init__(self, n: Any, *arguments: Any, **options: Any) -> None:
-        super().__init__(_count(n), *arguments, **options)
 
-    def connect(self, projection: Any) -> None:
-        if self.n != 0:
-            super().connect(projection)
-
-
-class FixedNumberPostConnector(_Connector, connectors.FixedNumberPostConnector):
+class FixedNumberPostConnector(_FixedNumber, connectors.FixedNumberPostConnector):
     """Gives each source `n` targets, drawn at random."""
-
-    def __init__(self, n: Any, *arguments: Any, **options: Any) -> None:
-        super().__init__(_count(n), *arguments, **options)
-
-    def connect(self, projection: Any) -> None:
-        if self.n != 0:
-            super().connect(projection)
 
 
 class ArrayConnector(_AtOnce, connectors.ArrayConnector):
