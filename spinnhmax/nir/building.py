@@ -182,12 +182,13 @@ def _subtracting(
     above = cells.threshold[:, None] + group.ranks * height
     below = -(cells.floor or 0) + (group.ranks + 0.5) * height
     threshold = np.where(group.signs > 0, above, below)
-    share = np.ones(len(group.signs))
+    share = np.ones(len(group.signs))  # of that height, which each cell's spike takes
     if cells.reset == "none":
         share[group.signs > 0] = 0
     elif cells.reset.startswith("zero"):
         share[0] += route.remainder
     taken = height * share / (leak if cells.reset == "subtract-late" else 1)
+    # A cell's spike moves the other cells of its neuron as it moves itself, and mirrors oppositely.
     others = -np.outer(group.signs, group.signs) + np.eye(len(share))
     blocks = sparse.kron(sparse.eye_array(len(height)), sparse.csr_array(others), format="csr")
     feedback = sparse.diags_array((taken * leak).ravel()) @ blocks
@@ -206,13 +207,14 @@ def _biases(
     leak, v_init = group.each(own.membrane), group.signed(own.v_init)
     bias = group.signed(own.bias + own.offset)
     if not (own.synapse * own.bias).any():
-        voltages = [v_init]
+        voltages = [v_init]  # backwards in time, from the first step to tick 0
         for _ in range(lag):
             voltages.append(np.clip((voltages[-1] - bias) / np.maximum(leak, 1e-6), -1e9, 1e9))
         quiet = all((voltage < threshold).all() for voltage in voltages[:-1])
         start = voltages[-1]
         if quiet and (start >= lowest).all() and np.abs(start).max() <= 20 * threshold.max():
             return bias, start, np.zeros_like(bias)
+    # Otherwise its own bias only holds the voltage still, and the clock brings the rest on time.
     holding = own.v_init * (1 - own.membrane)
     late = own.bias + (own.offset - holding) * (1 - own.synapse)
     return group.signed(holding), v_init, group.signed(late)

@@ -73,6 +73,7 @@ def _differing(
 
 
 def _most_spikes(assembly: Assembly, recordings: Sequence[Recording]) -> dict[str, int]:
+    """For layers that fire several times a step: the burst that covers nearly all their spikes."""
     names = [name for name, cells in assembly.stepped.cells.items() if cells.many]
     if not names:
         return {}
@@ -83,8 +84,10 @@ def _most_spikes(assembly: Assembly, recordings: Sequence[Recording]) -> dict[st
             bursts[name].append(np.unique(places, return_counts=True)[1])
     most = {}
     for name, parts in bursts.items():
-        at_least = np.bincount(np.concatenate(parts))[:0:-1].cumsum()[::-1]
-        most[name] = int(np.searchsorted(at_least.cumsum(), SPIKES_COVERED * at_least.sum())) + 1
+        # For k = 1, 2, ...: how many bursts have a k-th spike, and how many spikes k cells give.
+        with_kth = np.bincount(np.concatenate(parts))[:0:-1].cumsum()[::-1]
+        given = with_kth.cumsum()
+        most[name] = int(np.searchsorted(given, SPIKES_COVERED * given[-1])) + 1
     return most
 
 

@@ -12,6 +12,8 @@ from spinnhmax.nir.stepping import INPUT, Stepped, size_of
 
 RESETS = get_args(Reset)
 ZERO, ZERO_LATE, SUBTRACT, SUBTRACT_LATE, NONE = range(len(RESETS))
+SYNAPSE, MEMBRANE, BIAS, OFFSET, V_INIT, THRESHOLD, V_RESET, FLOOR = PARAMETERS = range(8)
+"""The rows of the kernel's parameters, which have a column for each neuron."""
 MOST_SPIKES = 255
 """Of one neuron in one step."""
 
@@ -23,7 +25,7 @@ class FloatingRun:
         self.names = [INPUT, *stepped.cells]
         self.bounds = np.cumsum([0, *(size_of(stepped, name) for name in self.names)])
         rules = [(NONE, 0)]
-        parameters = [np.zeros((8, self.bounds[1]))]
+        parameters = [np.zeros((len(PARAMETERS), self.bounds[1]))]
         links, starts = [], [np.zeros(1, np.int64)]
         targets, weights = [np.zeros(0, np.uint32)], [np.zeros(0)]
         for number, cells in enumerate(stepped.cells.values(), 1):
@@ -135,11 +137,16 @@ def _run(
     columns: np.ndarray,
     counts: np.ndarray,
 ) -> None:
-    """Fill `counts`, shape (steps, recorded neurons). A link is (source, delay, first row)."""
+    """Fill `counts`, shape (steps, recorded neurons).
+
+    Layer k has the neurons from `bounds[k]` up to `bounds[k + 1]`, the rule (reset, many) in
+    `rules[k]`, and its first column of `counts` in `columns[k]`, or -1 if it is not recorded.
+    A link is (source layer, delay, first row), and `synapses` holds all links' compressed rows.
+    """
     starts, targets, weights = synapses
     slots = links[:, 1].max() + 1 if len(links) else 1
     arriving = np.zeros((slots, bounds[-1]), np.float32)
-    current, voltage = np.zeros(bounds[-1], np.float32), parameters[4].copy()
+    current, voltage = np.zeros(bounds[-1], np.float32), parameters[V_INIT].copy()
     fired, active = np.zeros(bounds[-1], np.float32), np.zeros(bounds[-1], np.uint32)
     firing = np.zeros(len(rules), np.int64)
     given = 0
@@ -151,17 +158,17 @@ def _run(
                     arriving[now % slots][own],
                     current[own],
                     voltage[own],
-                    synapse=parameters[0][own],
-                    membrane=parameters[1][own],
-                    bias=parameters[2][own],
-                    offset=parameters[3][own],
-                    floor=parameters[7][own],
+                    synapse=parameters[SYNAPSE][own],
+                    membrane=parameters[MEMBRANE][own],
+                    bias=parameters[BIAS][own],
+                    offset=parameters[OFFSET][own],
+                    floor=parameters[FLOOR][own],
                 )
                 firing[layer] = _fire(
                     voltage[own],
                     fired[own],
-                    threshold=parameters[5][own],
-                    v_reset=parameters[6][own],
+                    threshold=parameters[THRESHOLD][own],
+                    v_reset=parameters[V_RESET][own],
                     reset=rules[layer, 0],
                     many=rules[layer, 1],
                     active=active[own],

@@ -65,7 +65,7 @@ class Tried(NamedTuple):
 class _Record:
     classes: np.ndarray
     scores: np.ndarray  # (recordings, classes); NaN for those not yet run
-    fair: int = 0
+    fair: int = 0  # how many recordings from the start of the sample it has been scored on
 
 
 @dataclass
@@ -114,11 +114,13 @@ class Search:
         return min(len(self.recordings), HEATS[-1].fair)
 
     def _accuracy(self, semantics: Semantics, n: int) -> float:
+        """On the first `n` recordings, which is noted for the table of those that were tried."""
         classes, scores = self.scores(semantics, np.arange(n))
         self._records[semantics].fair = max(self._records[semantics].fair, n)
         return float(np.mean(classes[scores.argmax(1)] == self.labels[:n]))
 
     def _losses(self, semantics: Semantics, chosen: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Each chosen recording's, at the sharpness that gives the least weighted sum."""
         classes, scores = self.scores(semantics, chosen)
         logits = np.multiply.outer(SHARPNESSES, scores / (scores.std(1).mean() or 1))
         losses = -log_softmax(logits, axis=2)[:, classes == self.labels[chosen, None]]
@@ -126,6 +128,7 @@ class Search:
         return losses[np.argmin(losses @ weights)] + self.candidates.handicap(semantics)
 
     def _climb(self, best: Semantics) -> Semantics:
+        """Take the questions in turn, until no answer changes."""
         for _ in range(ROUNDS):
             before = best
             for question in self.candidates.questions(best):
@@ -137,6 +140,7 @@ class Search:
         return best
 
     def _race(self, holder: Semantics, rivals: list[Semantics], question: str) -> Semantics:
+        """The rival that comes through all heats, or else the holder."""
         if not rivals:
             return holder
         n = self._size
@@ -148,7 +152,8 @@ class Search:
             chosen = np.concatenate([hardest, others])
             share = (n - len(hardest)) / max(len(others), 1)
             weights = np.repeat([1, share], [len(hardest), len(others)]) / n
-            standard, gains, doubts = self._losses(holder, chosen, weights), {}, {}
+            standard = self._losses(holder, chosen, weights)
+            gains, doubts = {}, {}  # each rival's mean gain in loss, and its standard error
             for rival in track(rivals, f"Trying {question} on {len(chosen)}", len(rivals)):
                 try:
                     gain = standard - self._losses(rival, chosen, weights)

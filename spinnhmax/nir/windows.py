@@ -22,7 +22,11 @@ def connect(pre: Layer, post: Layer, weights: sparse.csr_array, delay: int) -> C
 def _convolution(
     pre: Layer, post: Layer, weights: sparse.csr_array, delay: int
 ) -> Convolution | None:
-    """The only convolution that the synapses could be: that of the narrowest window."""
+    """The only convolution that the synapses could be: that of the narrowest window.
+
+    Along each axis, a synapse's tap in the window is its source less its target times the stride.
+    The stride is the one that keeps those closest together, and the padding follows from them.
+    """
     synapses = weights.tocoo()
     *sources, inward = np.unravel_index(synapses.row, pre.shape)
     *targets, outward = np.unravel_index(synapses.col, post.shape)
