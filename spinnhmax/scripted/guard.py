@@ -71,5 +71,5 @@ def _changed(event: str, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
 
 def is_users(file: str) -> bool:
     """Whether a source file is the user's own, and not a library's."""
-    libraries = os.path.dirname(os.__file__), _PACKAGE, "<"
+    libraries = os.path.dirname(os.__file__) + os.sep, _PACKAGE + os.sep, "<"
     return not (file.startswith(libraries) or f"-packages{os.sep}" in file)

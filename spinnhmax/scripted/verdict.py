@@ -139,10 +139,14 @@ class ScriptVerdict:
         return bool(self.lost_spikes or self.late_spikes or self.late_ticks)
 
     @property
+    def _may_have_lost(self) -> bool:
+        """It was overloaded, or some core gave no counters."""
+        return self.overloaded or any(population.silent_cores for population in self.populations)
+
+    @property
     def faulty(self) -> bool:
         """The network did not fit or boot, or the board changed its results or may have."""
-        silent = any(population.silent_cores for population in self.populations)
-        return bool(self.misfit or self.crash or self.overloaded or self.saturations or silent)
+        return bool(self.misfit or self.crash or self.saturations or self._may_have_lost)
 
     @property
     def ok(self) -> bool:
@@ -152,7 +156,7 @@ class ScriptVerdict:
     @property
     def real_time(self) -> bool:
         """It kept time, with no slow-down."""
-        return self.boots and not self.overloaded and self.time_scale_factor <= 1
+        return self.boots and not self._may_have_lost and self.time_scale_factor <= 1
 
     def as_dict(self) -> dict[str, Any]:
         """What `emulate --json` prints."""
@@ -164,7 +168,7 @@ class ScriptVerdict:
         if self.cure:
             slowdown = None if self.cure.failed else self.cure.time_scale_factor
         else:
-            slowdown = self.time_scale_factor if self.boots and not self.overloaded else None
+            slowdown = self.time_scale_factor if self.boots and not self._may_have_lost else None
         return {name: getattr(self, name) for name in totals.split()} | {
             "emulated": True,
             "slowdown": slowdown,

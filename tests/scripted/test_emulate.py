@@ -108,3 +108,11 @@ def test_counters_add_up_over_loads_but_not_over_runs_of_one_load():
     )
     assert [(each.setup, each.lost_spikes) for each in verdict.populations] == [(1, 6), (2, 0)]
     assert (verdict.cores, verdict.lost_spikes, verdict.ok) == (2, 6, False)
+
+
+def test_a_core_without_counters_is_no_proof_of_real_time():
+    cells = PopulationVerdict("cells", 9, 1, 0, 100, 0.5, True, 0, 0, 0, 0)
+    for silent_cores, trusted in (0, True), (1, False):
+        seen = Observation((1, 1), 1, 1, 256, (replace(cells, silent_cores=silent_cores),))
+        verdict = ScriptVerdict.of("spin2", [seen])
+        assert verdict.ok == verdict.real_time == trusted
