@@ -7,6 +7,7 @@ from spinnhmax.cli.output import table
 
 TRAINING_PEOPLE, TEST_PEOPLE = 8, 4
 RECIPES = "gesture-e1", "gesture"
+"""The last one's model is kept."""
 
 
 def run(folder: Path) -> dict[str, Any]:
@@ -30,7 +31,8 @@ def run(folder: Path) -> dict[str, Any]:
         print(f"Training {recipe} on {TRAINING_PEOPLE} of them.", flush=True)
         model = GestureNet.from_recipe(recipe).fit(X[train], y[train])
         right = model.predict(X[test]) == y[test]
-        shares = right.mean(), right[turning].mean(), model.baseline_score(X[test], y[test])
+        accuracy, baseline = right.mean(), model.baseline_score(X[test], y[test])
+        shares = accuracy, right[turning].mean(), baseline
         rows.append([recipe, *(f"{share:.0%}" for share in shares)])
         for name, figure in {
             "filters": filters(model.recogniser_),
@@ -51,8 +53,8 @@ def run(folder: Path) -> dict[str, Any]:
     return {
         "synthetic": True,
         "n": len(test),
-        "accuracy": shares[0],
-        "baseline_accuracy": shares[2],
+        "accuracy": accuracy,
+        "baseline_accuracy": baseline,
         "cores": assessment.plan.cores,
         "real_time": assessment.real_time,
     }

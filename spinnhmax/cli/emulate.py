@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from spinnhmax.cli.options import BoardName
 from spinnhmax.cli.output import Json, emit, note, table
 from spinnhmax.errors import FitError, InputError
 
@@ -25,9 +26,7 @@ def emulate(
         str | None, typer.Argument(metavar="[SCRIPT.py]", help="A sPyNNaker script, unchanged.")
     ] = None,
     arguments: ScriptArguments = None,
-    board: Annotated[
-        str, typer.Option("--board", help="A board's name, or a .cfg file.", metavar="BOARD")
-    ] = "spin2",
+    board: BoardName = "spin2",
     timeout: Timeout = 600,
     no_cure: Annotated[
         bool, typer.Option("--no-cure", help="Estimate the cure for lost spikes; run no trials.")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from spinnhmax.cli.bare import AnyData, Record, Stored, Ticks, Voltages, check_options
-from spinnhmax.cli.options import Limit
+from spinnhmax.cli.options import BoardName, Limit
 from spinnhmax.cli.output import Json, emit
 from spinnhmax.cli.reading import reads_datasets
 from spinnhmax.errors import InputError
@@ -26,9 +26,7 @@ def export(
     nir: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a NIR file, for other chips.")
     ] = None,
-    board: Annotated[
-        str, typer.Option("--board", metavar="BOARD", help="The board to plan for.")
-    ] = "spin5",
+    board: BoardName = "spin5",
     limit: Limit = None,
     ticks: Ticks = None,
     record: Record = None,

@@ -1,28 +1,28 @@
 """`spinnhmax live`"""
 
-import json
 import signal
-import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from spinnhmax.cli import labelling
+from spinnhmax.cli.listener import Listener
 from spinnhmax.cli.options import Model
-from spinnhmax.cli.output import Json, emit, note, plain
+from spinnhmax.cli.output import Json, note
 from spinnhmax.cli.reading import reads_files
 from spinnhmax.cli.target import Target, targets_board
-from spinnhmax.errors import FitError, InputError
+from spinnhmax.errors import InputError
 from spinnhmax.events.options import ReadOptions
 
 if TYPE_CHECKING:
-    from spinnhmax.live.labels import Label
+    from spinnhmax.events import Recording
     from spinnhmax.live.sources import Source
+    from spinnhmax.model.recogniser import Recogniser
 
 _SAMPLE = 100
 
@@ -67,9 +67,7 @@ def live(
     target: Target,
 ) -> None:
     """Label a camera's events, or a replayed recording, as they happen."""
-    import numpy as np
-
-    from spinnhmax.events import load_dataset, stream
+    from spinnhmax.events import stream
     from spinnhmax.live.labels import label_on_fast, window_step
     from spinnhmax.live.sources import Camera, Replay
     from spinnhmax.model.encoder import Encoder
@@ -85,15 +83,8 @@ def live(
         raise InputError("live runs every layer on the board; leave --off-board out.")
     if spif and target.emulate:
         raise InputError("The emulated board has no SPIF interface; replay a FILE on it instead.")
-    if file is None and speed != 1:
-        raise InputError("--speed is for replays; a camera keeps its own time.")
-    if file is None and on_board and sample is None:
-        raise InputError("To plan the board for a camera, give recordings of it with --sample.")
-    if file is None and sample is None and _without_filters(reading) != ReadOptions():
-        raise InputError(
-            "A camera gives its own size and way up, so of the reading options only the noise "
-            "filters apply to it. Leave the others out."
-        )
+    if file is None:
+        _check_camera_options(speed, on_board, sample, reading)
     if as_json and json_lines:
         raise InputError("Choose one of --json and --json-lines.")
     if on_board:
@@ -108,87 +99,48 @@ def live(
     labelling.note_missing_measures(model, recogniser)
     source = Replay(stream(file, reading)) if file else Spif() if spif else Camera(sensor, reading)
     source.speed, source.limit_s = speed, seconds or source.limit_s
-    result: dict[str, Any] = {"backend": "fast", "valid": True}
-    entries, lags, faults, lines = [], [], [], []
 
-    with ExitStack() as stack:
-        display = None
-
-        def tell(label: "Label") -> None:
-            entry = labelling.entry(label, always_label)
-            entry |= {"scores": label.scores.tolist(), "lag_ms": label.lag_ms}
-            lags.append(label.lag_ms)
-            if display:
-                display.label = label
-            if as_json:
-                entries.append(entry)
-                return
-            text = f"{plain(labelling.window_text(entry))}  ({label.lag_ms:.0f} ms later)"
-            print(json.dumps(entry) if json_lines else text, flush=True)
-
-        if sys.stderr.isatty():
-            from rich.console import Console
-
-            from spinnhmax.live.display import Display
-
-            names = [plain(name) for name in recogniser.classes]
-            display = stack.enter_context(Display(names, Console(stderr=True)))
-            source.watch = display.see
+    listener = Listener(recogniser.classes, always_label, as_json, json_lines)
+    with listener.watching(source):
         if on_board:
-            typical = (
-                ([recording] for recording in load_dataset(sample, reading, _SAMPLE)[0])
-                if sample
-                else [stream(str(file), reading)]
-            )
-            pieces = [*islice((s for one in typical for s in recogniser.samples(one)), _SAMPLE)]
+            typical = _typical(recogniser, sample, file, reading)
             note("Loading the board. Its labels hold once its counters are read, at the end.")
-            stack.enter_context(_stopping(source))
-            run = label_on_board(recogniser, source, step_us, tell, target.spinnaker(), pieces)
-            faults = run.faults
-            result = {
-                "backend": target.describe("spinnaker"),
-                "valid": not faults,
-                "faults": [fault._asdict() for fault in faults],
-                "cores": run.cores,
-                "idle_ticks": run.idle_ticks,
-                "late_inputs": run.late_inputs,
-                "withheld": run.withheld,
-                "recovered": run.recovered,
-            }
-            if run.idle_ticks or run.late_inputs:
-                lines.append(
-                    f"The host fell behind: the board waited for it on {run.idle_ticks:,} ticks, "
-                    f"and up to {run.late_inputs:,} input spikes came after their tick."
-                )
-            if not faults:
-                lines.append("The board's counters show that it lost and delayed no spike.")
+            with _stopping(source):
+                board = target.spinnaker()
+                run = label_on_board(recogniser, source, step_us, listener.hear, board, typical)
         else:
-            stack.enter_context(_stopping(source))
-            label_on_fast(recogniser, source, step_us, tell)
+            run = None
+            with _stopping(source):
+                label_on_fast(recogniser, source, step_us, listener.hear)
+    listener.finish(target.describe("spinnaker") if on_board else "fast", source.speed, run)
 
-    lag = {"median": float(np.median(lags)), "largest": max(lags)} if lags else None
-    result |= {"n": len(lags), "classes": recogniser.classes, "speed": source.speed, "lag_ms": lag}
-    if lag:
-        lines.insert(
-            0,
-            f"From a window's end to its label: {lag['median']:,.1f} ms at the median, "
-            f"{lag['largest']:,.1f} ms at most.",
-        )
-    if as_json:
-        result["labels"] = [] if faults else entries
-    emit(result, as_json or json_lines, f"{len(lags):,} labels on {result['backend']}.", *lines)
-    if faults:
-        from spinnhmax.backends.spinnaker.cures import way_out
 
-        advice = "use a larger board, a busier --sample or, for a replay, a lower --speed"
-        raise FitError(
-            f"The board reported {'; '.join(map(str, faults))}, so this run's labels are void; "
-            f"{way_out(faults) or advice}."
+def _check_camera_options(
+    speed: float, on_board: bool, sample: str | None, reading: ReadOptions
+) -> None:
+    if speed != 1:
+        raise InputError("--speed is for replays; a camera keeps its own time.")
+    if on_board and sample is None:
+        raise InputError("To plan the board for a camera, give recordings of it with --sample.")
+    if sample is None and replace(reading, hot_pixels=False, denoise_ms=None) != ReadOptions():
+        raise InputError(
+            "A camera gives its own size and way up, so of the reading options only the noise "
+            "filters apply to it. Leave the others out."
         )
 
 
-def _without_filters(reading: ReadOptions) -> ReadOptions:
-    return replace(reading, hot_pixels=False, denoise_ms=None)
+def _typical(
+    recogniser: "Recogniser", sample: str | None, file: Path | None, reading: ReadOptions
+) -> "list[Recording]":
+    """The samples for which the board is planned: those of --sample, or the replay's first."""
+    from spinnhmax.events import load_dataset, stream
+
+    streams: Iterable[Iterable[Recording]]
+    if sample:
+        streams = ([recording] for recording in load_dataset(sample, reading, _SAMPLE)[0])
+    else:
+        streams = [stream(str(file), reading)]
+    return list(islice(chain.from_iterable(map(recogniser.samples, streams)), _SAMPLE))
 
 
 @contextmanager

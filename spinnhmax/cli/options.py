@@ -30,6 +30,9 @@ GroupPattern = Annotated[
         help="The part of each path that names a person or sitting, which is held out whole.",
     ),
 ]
+BoardName = Annotated[
+    str, typer.Option("--board", metavar="BOARD", help="A board's name, or a .cfg file.")
+]
 Jobs = Annotated[int, typer.Option(min=0, help="Workers; 0 is one for each core.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Work on the Dask cluster at this address.")

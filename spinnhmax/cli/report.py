@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from spinnhmax.cli.options import Data, Jobs, Limit, Model, Scheduler, cluster
+from spinnhmax.cli.options import BoardName, Data, Jobs, Limit, Model, Scheduler, cluster
 from spinnhmax.cli.output import Json, emit
 from spinnhmax.cli.reading import reads_datasets
 from spinnhmax.errors import InputError
@@ -22,9 +22,7 @@ def report(
     output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")] = Path(
         "report.html"
     ),
-    board: Annotated[
-        str, typer.Option("--board", metavar="BOARD", help="A board's name, or a .cfg file.")
-    ] = "spin2",
+    board: BoardName = "spin2",
     limit: Limit = None,
     jobs: Jobs = 0,
     scheduler: Scheduler = None,

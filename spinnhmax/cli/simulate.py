@@ -29,7 +29,6 @@ def simulate(
     target: Target,
 ) -> None:
     """Run one recording through a model, and count each layer's spikes."""
-
     from spinnhmax.errors import InputError
     from spinnhmax.events import read
     from spinnhmax.events.strays import without_strays
