@@ -27,8 +27,8 @@ _LEAST_KEPT = 0.02
 _MOST_SUPPORT = 64
 _OUTLYING = 0.002
 """The share of events at each side that has no say in how far the noise reaches."""
-_UNEVEN, _SLIGHT = 1.5, 0.5
-"""A part's level counts if it is so many times the whole's, and then so much more."""
+_UNEVEN = 0.5
+"""A part's level counts if it exceeds the whole's by this share, and by at least this much."""
 _CONTRAST = 3
 """It does not count unless the best supported events have this many times as much."""
 _LEAST_HUMP, _MOST_VARIANCE = 0.7, 1.3
@@ -113,12 +113,13 @@ def _neighbours(counts: np.ndarray, row: int, column: int) -> int:
 def _highest_level(probed: np.ndarray, support: np.ndarray, parts: np.ndarray) -> float:
     """The level of the noisiest part, or of the whole. A part that the object fills has no say."""
     highest = whole = _lowest_hump(probed).mean()
+    least = whole + _UNEVEN * max(whole, 1)
     well_supported = np.searchsorted(np.bincount(support).cumsum(), 0.95 * len(support))
     for part in parts:
         hump = _lowest_hump(probed[part])
         level = hump.mean()
         like_noise = len(hump) >= _LEAST_HUMP * part.sum() and hump.var() <= _MOST_VARIANCE * level
-        if like_noise and _UNEVEN * whole + _SLIGHT < level < well_supported / _CONTRAST:
+        if like_noise and least < level < well_supported / _CONTRAST:
             highest = max(highest, level)
     return highest
 
