@@ -18,7 +18,7 @@ from sklearn.base import clone
 from spinnhmax import Auto
 from spinnhmax.backends.fast import Fast
 from spinnhmax.events import object_array
-from spinnhmax.model.evaluation import auroc, interval
+from spinnhmax.model.evaluation import auroc, baseline_right, interval
 from spinnhmax.selection.exam import disturbed_copies
 from spinnhmax.selection.windows import cut_up
 
@@ -32,10 +32,9 @@ _LEFT_OUT = 3
 
 def tally(auto: Auto, X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Rows: whether the model was right, the baseline was right, and there was no label."""
-    model = auto.recogniser_
-    answers = zip(model.answers(X, Fast(auto.n_jobs), audit=True), y, strict=True)
-    rows = [(a.best == c, model.label(a.baseline) == c, a.label is None) for a, c in answers]
-    return np.transpose(rows)
+    answers = list(auto.recogniser_.answers(X, Fast(auto.n_jobs), audit=True))
+    right = np.array([answer.best for answer in answers]) == y
+    return np.array([right, baseline_right(answers, y), [a.label is None for a in answers]])
 
 
 def unknown(auto: Auto, train: Labelled, tests: list[np.ndarray], y: np.ndarray) -> list[float]:

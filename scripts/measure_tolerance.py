@@ -20,7 +20,7 @@ from spinnhmax import events, load, load_dataset
 from spinnhmax.backends.fast import Simulation
 from spinnhmax.catalogue import from_recipe
 from spinnhmax.files import shipped
-from spinnhmax.model.evaluation import interval
+from spinnhmax.model.evaluation import baseline_right, interval
 from spinnhmax.model.focus import Focus
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.training.unbroken import joined, part_of
@@ -80,9 +80,9 @@ def measure(data: str, name: str, disturb: bool, limit: int | None) -> None:
         X, y = X[order], y[order]
         for test in ["as it is", *(events.DISTURBANCES if disturb else ())]:
             changed = events.disturb(X, test) if test in events.DISTURBANCES else X
-            for answer, truth in zip(model.answers(changed, audit=True), y, strict=True):
-                right = answer.best == truth, model.label(answer.baseline) == truth
-                outcomes[test].append(right)
+            answers = list(model.answers(changed, audit=True))
+            right = np.array([answer.best for answer in answers]) == y
+            outcomes[test] += zip(right, baseline_right(answers, y), strict=True)
         labels = unbroken_labels(model, X)
         outcomes["unbroken"] += [(right, np.nan) for right in np.array(labels) == y]
     print(f"{name} on {data}, {time.process_time() - start:.0f} CPU-s")

@@ -23,6 +23,7 @@ class Answer:
         doubt: why there is no label, or None if there is one.
         baseline: (classes,) scores without the network, if they were asked for.
         trained_on: whether the model was trained on these events, if the baseline was asked for.
+        rival: as `baseline`, from the model's second one.
 
     >>> from spinnhmax import events, load
     >>> t, x = np.arange(3) * 1000, np.full(3, 16, np.uint16)
@@ -44,6 +45,7 @@ class Answer:
     doubt: str | None
     baseline: np.ndarray | None = None
     trained_on: bool = False
+    rival: np.ndarray | None = None
 
     @property
     def best(self) -> Any:
@@ -84,6 +86,7 @@ def vote(windows: Sequence[Answer]) -> Answer:
     order = sorted(range(len(windows)), key=lambda at: _standing(windows[at]))
     median = windows[order[np.searchsorted(events[order].cumsum(), events.sum() / 2, "right")]]
     baselines = [window.baseline for window in windows if window.baseline is not None]
+    rivals = [window.rival for window in windows if window.rival is not None]
     return replace(
         median,
         start_us=windows[0].start_us,
@@ -91,6 +94,7 @@ def vote(windows: Sequence[Answer]) -> Answer:
         n_events=int(events.sum()),
         scores=mean_by_events([window.scores for window in windows], events),
         baseline=mean_by_events(baselines, events) if baselines else None,
+        rival=mean_by_events(rivals, events) if rivals else None,
         trained_on=any(window.trained_on for window in windows),
     )
 

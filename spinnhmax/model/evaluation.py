@@ -78,7 +78,7 @@ def summarise(
         "efficiency_ratio": share / (max(total, 1) / 1e6),
     }
     if recogniser.baseline:
-        summary["baseline_accuracy"] = accuracy(np.array([a.baseline for a in answers]), truth)
+        summary["baseline_accuracy"] = float(baseline_right(answers, labels).mean())
     if recogniser.confidence:
         right = scores.argmax(1) == truth
         summary["calibration_error"] = calibration_error(np.array(summary["confidence"]), right)
@@ -86,6 +86,16 @@ def summarise(
         chosen = class_numbers(classes, subset, "--classes")
         summary |= {"subset": subset, "subset_accuracy": subset_accuracy(scores, truth, chosen)}
     return summary
+
+
+def baseline_right(answers: Sequence[Answer], labels: Sequence[Any] | np.ndarray) -> np.ndarray:
+    """Which of these audited answers the stronger of the two baselines gets right."""
+
+    def right(answer: Answer, label: Any) -> list[bool]:
+        given = (scores for scores in (answer.baseline, answer.rival) if scores is not None)
+        return [str(answer.classes[scores.argmax()]) == str(label) for scores in given]
+
+    return max(np.transpose(list(map(right, answers, labels))), key=np.sum)
 
 
 def source_sizes(answers: Sequence[Answer], truth: np.ndarray) -> np.ndarray:

@@ -40,8 +40,10 @@ class Recogniser:
         confidence: turns scores into probabilities.
         familiarity: tells input that is unlike the training data.
         origin: how the training recordings were read, and which they were.
+        rival: a second baseline, which counts in another view. Whichever of the two does better on
+            a test set is the one to beat.
 
-    The last four are None in a model that was made without the data for them.
+    The last five are None in a model that was made without the data for them.
 
     >>> from spinnhmax.events import Recording
     >>> from spinnhmax.model.storage import read_model
@@ -61,6 +63,7 @@ class Recogniser:
     confidence: Confidence | None = None
     familiarity: Familiarity | None = None
     origin: Origin | None = None
+    rival: Baseline | None = None
 
     def __post_init__(self) -> None:
         if not (isinstance(self.recipe["model"], str) and len(self.classes)):
@@ -73,6 +76,8 @@ class Recogniser:
             self.baseline.check(inputs, len(self.classes))
         elif self.baseline:
             self.baseline.check(len(self.classes))
+        if self.rival:
+            self.rival.check(len(self.classes))
 
     def reading(self, options: ReadOptions | None = None) -> ReadOptions:
         """These options, and for what they leave open, how the training data was read."""
@@ -122,7 +127,7 @@ class Recogniser:
     ) -> Generator[Answer, None, None]:
         """Yield an answer for each of any number of recordings; a long one's windows vote.
 
-        With `audit`, each also has the baseline's scores, and says if it was a training recording.
+        With `audit`, each also has the baselines' scores, and says if it was a training recording.
         """
 
         def marked() -> Iterator[tuple[str | None, Recording]]:
@@ -190,11 +195,14 @@ class Recogniser:
             doubt=doubt,
         )
 
-    def baseline_scores(self, recordings: Iterable[Recording]) -> Iterator[np.ndarray]:
-        """Yield each recording's class scores from the baseline, with no network."""
+    def baseline_scores(
+        self, recordings: Iterable[Recording], rival: bool = False
+    ) -> Iterator[np.ndarray]:
+        """Yield each recording's class scores with no network: the baseline's, or any `rival`'s."""
+        scored = self.rival if rival and self.rival else self._baseline
         for recording in recordings:
             samples = self.pieces([recording])
-            scores = [self._baseline(sample) for sample in samples]
+            scores = [scored(sample) for sample in samples]
             yield mean_by_events(scores, [sample.n_events for sample in samples])
 
     def label(self, scores: np.ndarray) -> Any:
@@ -205,6 +213,7 @@ class Recogniser:
         return replace(
             answer,
             baseline=self._baseline(sample, spikes) if self.baseline else None,
+            rival=self.rival(sample) if self.rival else None,
             trained_on=bool(self.origin and self.origin.holds(sample)),
         )
 

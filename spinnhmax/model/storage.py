@@ -19,7 +19,7 @@ import spinnhmax.network
 from spinnhmax.errors import InputError
 from spinnhmax.events.how_read import HowRead
 from spinnhmax.files import locate, replacing
-from spinnhmax.model.baseline import Baseline, EventCounts, GazeCounts
+from spinnhmax.model.baseline import Baseline, EventCounts, ViewCounts
 from spinnhmax.model.confidence import Confidence
 from spinnhmax.model.encoder import Encoder
 from spinnhmax.model.familiarity import Familiarity
@@ -53,7 +53,6 @@ _STORED: list[Any] = [
     Frames,
     Frontend,
     Gaze,
-    GazeCounts,
     HostMax,
     HowRead,
     Lens,
@@ -62,6 +61,7 @@ _STORED: list[Any] = [
     Readout,
     Recogniser,
     Tap,
+    ViewCounts,
 ]
 _TYPES: dict[str, Any] = {
     kind.__name__: kind

@@ -13,6 +13,7 @@ from spinnhmax.backends.fast import Fast
 from spinnhmax.catalogue import from_recipe
 from spinnhmax.errors import InputError
 from spinnhmax.events import object_array
+from spinnhmax.model.evaluation import baseline_right
 from spinnhmax.selection.auto import Auto, means_auto
 from spinnhmax.selection.intervals import grouped_interval
 from spinnhmax.selection.windows import in_pieces
@@ -106,24 +107,23 @@ def _tried(
     parts: Partition,
     groups: np.ndarray | None,
 ) -> Result:
-    right, baseline_right = np.zeros((2, len(y)), bool)
+    right, no_network = np.zeros((2, len(y)), bool)
     for seen, held in parts.splits:
         fresh = clone(estimator)
         if isinstance(fresh, Auto):
             fresh.fit(X[seen], y[seen], groups=None if groups is None else groups[seen])
         else:
             fresh.set_params(calibrate=False).fit(X[seen], y[seen])  # no label depends on it
-        model = fresh.recogniser_
-        answers = list(model.answers(X[held], Fast(fresh._jobs), audit=True))
+        answers = list(fresh.recogniser_.answers(X[held], Fast(fresh._jobs), audit=True))
         right[held] = np.array([answer.best for answer in answers]) == y[held]
-        baseline_right[held] = np.array([model.label(a.baseline) for a in answers]) == y[held]
+        no_network[held] = baseline_right(answers, y[held])
     tested = np.any([split.held for split in parts.splits], axis=0)
     return Result(
         recipe=name,
         accuracy=float(right[tested].mean()),
         interval=grouped_interval(right[tested], parts, tested),
-        baseline=float(baseline_right[tested].mean()),
-        baseline_interval=grouped_interval(baseline_right[tested], parts, tested),
+        baseline=float(no_network[tested].mean()),
+        baseline_interval=grouped_interval(no_network[tested], parts, tested),
         folds=tuple(float(right[split.held].mean()) for split in parts.splits),
         n=int(tested.sum()),
         held_out=parts.held_out,

@@ -150,14 +150,13 @@ class Search:
     def _choice(self, exam: Exam) -> Choice:
         winner, entry = self._leader(exam)
         marks, chosen = unflattered(self._finishers, exam), entry.candidate
-        trial = Trial(chosen.estimator(**self.keys), exam)
-        baseline = Marks.of(exam, list(trial.baseline_folds()))
+        baselines = Trial(chosen.estimator(**self.keys), exam).baseline_marks()
         seed = self.keys["random_state"]
         choice = Choice(
             recipe=chosen.recipe,
             changes=chosen.changes | ({"random_state": seed} if seed else {}),
             disturbed=float(marks.disturbed.mean()),
-            baseline_disturbed=float(baseline.disturbed.mean()),
+            baseline_disturbed=max(float(own.disturbed.mean()) for own in baselines),
             tried=tuple(_tried(run, entry if run is winner else None, exam) for run in self.runs),
         )
         if exam.stand_ins:
@@ -167,7 +166,7 @@ class Search:
             choice,
             accuracy=float(marks.clean.mean()),
             interval=grouped_interval(marks.clean, parts, places),
-            baseline=float(baseline.clean.mean()),
+            baseline=max(float(own.clean.mean()) for own in baselines),
             n=len(places),
             held_out=parts.held_out,
             new_groups=parts.groups is not None,

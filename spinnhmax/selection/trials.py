@@ -14,6 +14,7 @@ import numpy as np
 from spinnhmax.backends.fast import Fast
 from spinnhmax.events import Recording
 from spinnhmax.events.datasets.loading import spread_sample
+from spinnhmax.model.baseline import ViewCounts
 from spinnhmax.model.frontend import Frontend, Inputs
 from spinnhmax.model.readout import Features, Tap
 from spinnhmax.network import Network
@@ -22,8 +23,8 @@ from spinnhmax.selection.exam import Exam
 from spinnhmax.selection.windows import cut_up
 from spinnhmax.training.augmentation import Augmented, copies_for
 from spinnhmax.training.balance import even_offsets, is_uneven
+from spinnhmax.training.baseline import fit_baseline, strongest_counts
 from spinnhmax.training.estimator import SpikingClassifier
-from spinnhmax.training.trust import fit_baseline
 
 Rows = dict[int, np.ndarray]
 """For each number of time bins, the features of some samples, a row each."""
@@ -71,6 +72,7 @@ class Trial:
         self.estimator = replace(estimator._checked(), copies=copies, time_bins=1)
         self.encoder = self.estimator._encoder(self.windows)
         self.samples: Augmented = self.estimator._augmented(self.windows, self.encoder, self.rng)
+        self.labels = exam.labels[owners[kept]]
         self.owners = owners[kept][self.samples.originals]
         self.truth = exam.labels[self.owners]
 
@@ -100,11 +102,15 @@ class Trial:
                 scores.append(self._voted(own, windows, papers, split.held))
             yield scores
 
-    def baseline_folds(self) -> Iterator[np.ndarray]:
-        """As `folds`, for the baseline, which is trained on the same recordings and copies."""
+    def baseline_marks(self) -> list["Marks"]:
+        """Those of the two baselines, which are trained on the same recordings and copies."""
+        ways = strongest_counts(self.windows, self.labels, self.encoder)
+        return [Marks.of(self.exam, list(self._baseline_folds(counts))) for counts in ways]
+
+    def _baseline_folds(self, counts: ViewCounts) -> Iterator[np.ndarray]:
         for split in self.exam.parts.splits:
             seen = split.seen[self.owners]
-            baseline = fit_baseline(self.windows, self.samples[seen], self.truth[seen], seed=0)
+            baseline = fit_baseline(counts, self.samples[seen], self.truth[seen], seed=0)
             windows, papers = self.exam.windows(split.held, self.window_us)
             yield self._voted(np.array(list(map(baseline, windows))), windows, papers, split.held)
 

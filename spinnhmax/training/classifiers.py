@@ -1,6 +1,7 @@
 """Fitting a readout's weights."""
 
 import warnings
+from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
@@ -45,6 +46,14 @@ def fit_linear(
     if len(weights) == 1:
         weights, bias = np.concatenate([-weights, weights]), np.concatenate([-bias, bias])
     return weights.astype(np.float32), bias.astype(np.float32)
+
+
+def stacked(rows: Iterable[np.ndarray], count: int, size: int) -> np.ndarray:
+    """Rows as one float32 matrix, without a second copy of them in memory."""
+    matrix = np.empty((count, size), np.float32)
+    for place, row in zip(matrix, rows, strict=True):
+        place[:] = row
+    return matrix
 
 
 def _centre_and_spread(features: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, float]:

@@ -27,8 +27,9 @@ from spinnhmax.progress import track
 from spinnhmax.training import trust
 from spinnhmax.training.augmentation import Augmented, Variety, copies_for
 from spinnhmax.training.balance import class_weights, even_offsets, is_uneven
+from spinnhmax.training.baseline import fit_baseline, strongest_counts
 from spinnhmax.training.calibration import check_activity
-from spinnhmax.training.classifiers import Kind, fit_linear
+from spinnhmax.training.classifiers import Kind, fit_linear, stacked
 from spinnhmax.training.fitted import FittedClassifier, training_set
 from spinnhmax.training.folds import Split, partition
 from spinnhmax.training.label_layer import add_label_layer
@@ -140,12 +141,14 @@ class SpikingClassifier(FittedClassifier, ABC):
         truth = labels[samples.originals]
         uneven = self._evens_out(labels)
         splits = [split.of(samples.originals) for split in partition(recordings, labels).splits]
-        # The baseline comes first, so that its features are gone before the network's are made.
-        baseline = trust.fit_baseline(
-            recordings, samples, truth, self.random_state or 0, even_on=splits if uneven else ()
+        # The baselines come first, so that their features are gone before the network's are made.
+        baseline, rival = (
+            fit_baseline(counts, samples, truth, self.random_state or 0, splits if uneven else ())
+            for counts in strongest_counts(recordings, labels, encoder)
         )
         model, features = self._learn(encoder, samples, truth, classes, rng)
-        model, likeness = replace(model, baseline=baseline), fit_likeness(features, truth)
+        model = replace(model, baseline=baseline, rival=rival)
+        likeness = fit_likeness(features, truth)
         if not (self.calibrate or uneven):
             return trust.with_familiarity(model, recordings, likeness, held_out=None)
 
@@ -229,7 +232,7 @@ class SpikingClassifier(FittedClassifier, ABC):
         else:
             runs = Fast(self._jobs).run(network, inputs, features.layers)
         each = track(map(features, runs), "Counting spikes", len(samples))
-        rows = trust.stacked(each, len(samples), features.size(network))
+        rows = stacked(each, len(samples), features.size(network))
         if not self.spiking_readout:
             readout = Readout(features, *self._fit_readout(rows, truth, rng))
         recipe = {"model": self.model_name} | self.get_params()

@@ -104,10 +104,12 @@ class FittedClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         return float(np.average(self._right(self.predict(X), y), weights=sample_weight))
 
     def baseline_score(self, X: Any, y: ArrayLike) -> float:
-        """The accuracy of a linear classifier on event counts, trained on the same recordings."""
-        recordings = self._recordings(X)
-        best = [scores.argmax() for scores in self.recogniser_.baseline_scores(recordings)]
-        return float(np.mean(self._right(self.classes_[best], y)))
+        """The accuracy with no network: of the better of two linear classifiers on event counts."""
+        recordings, shares = self._recordings(X), []
+        for rival in False, True:
+            best = [row.argmax() for row in self.recogniser_.baseline_scores(recordings, rival)]
+            shares.append(float(np.mean(self._right(self.classes_[best], y))))
+        return max(shares)
 
     def save(self, path: str | Path) -> None:
         """Write the trained model; `spinnhmax.load` reads it."""

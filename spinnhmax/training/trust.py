@@ -4,7 +4,7 @@ Confidence and the limit of familiarity come from trials, in which a model is ma
 fold of the training recordings and then meets that fold.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,18 +12,13 @@ import numpy as np
 
 from spinnhmax.backends.fast import Fast
 from spinnhmax.events import Recording, ways_read
-from spinnhmax.model.baseline import CELLS, Baseline, EventCounts, GazeCounts
-from spinnhmax.model.camera import active_region, sensor_of, survey
 from spinnhmax.model.confidence import Confidence
 from spinnhmax.model.familiarity import Familiarity, Signs
-from spinnhmax.model.focus import Focus
 from spinnhmax.model.likeness import matches
 from spinnhmax.model.origin import Origin, fingerprint
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.progress import track
-from spinnhmax.training.augmentation import Augmented
-from spinnhmax.training.balance import even_offsets
-from spinnhmax.training.classifiers import fit_linear
+from spinnhmax.training.baseline import fit_baseline, strongest_counts
 from spinnhmax.training.folds import Split, partition
 from spinnhmax.training.likeness import (
     ClassLikeness,
@@ -36,7 +31,6 @@ from spinnhmax.training.repeatable import one_thread
 
 _SURVEYED = 1000
 """Samples on which the signs of familiar input are measured."""
-_BASELINE_PENALTY = 0.1
 
 
 class Trial(NamedTuple):
@@ -92,7 +86,11 @@ def with_trust(
         model = replace(model, confidence=Confidence.fit(scores, truth))
         if len(np.unique(truth)) < len(model.classes):
             return model
-        return replace(model, baseline=fit_baseline(samples, samples, truth, seed=0))
+        baseline, rival = (
+            fit_baseline(counts, samples, truth, seed=0)
+            for counts in strongest_counts(samples, truth, model.frontend.encoder)
+        )
+        return replace(model, baseline=baseline, rival=rival)
 
 
 def observe(
@@ -165,44 +163,3 @@ def _least(signs: np.ndarray) -> tuple[float, ...]:
         spread=0.6 * low.spread,
     )
     return tuple(least)
-
-
-def fit_baseline(
-    recordings: Sequence[Recording],
-    samples: Sequence[Recording],
-    labels: np.ndarray,
-    seed: int,
-    even_on: Sequence[Split] = (),
-) -> Baseline:
-    """A linear SVM on the event counts of `samples`, which are the recordings and any copies.
-
-    If those were made for a `Focus`, the baseline looks where that does. Uneven classes are given
-    the same chance, as the network's are, if `even_on` has splits of the samples.
-    """
-    polarity = all(recording.p is not None for recording in recordings)
-    counts: EventCounts | GazeCounts
-    if isinstance(samples, Augmented) and isinstance(samples.encoder, Focus):
-        counts = GazeCounts(samples.encoder.gaze, polarity)
-    else:
-        activity = survey(recordings)
-        sensor, sensor_known = sensor_of(recordings, activity)
-        counts = EventCounts(sensor, sensor_known, active_region(activity, sensor, CELLS), polarity)
-    each = track(map(counts, samples), "Fitting the baseline", len(samples))
-    rows = stacked(each, len(samples), counts.size)
-    weights, bias = fit_linear(rows, labels, "svm", _BASELINE_PENALTY, seed)
-    scores, truth = [], []
-    for seen, held in even_on:
-        other, other_bias = fit_linear(rows, labels, "svm", _BASELINE_PENALTY, seed, among=seen)
-        scores.append(rows[held] @ other.T + other_bias)
-        truth.append(labels[held])
-    if scores:
-        bias += even_offsets(np.concatenate(scores), np.concatenate(truth))
-    return Baseline(counts, weights, bias)
-
-
-def stacked(rows: Iterable[np.ndarray], count: int, size: int) -> np.ndarray:
-    """Rows as one float32 matrix, without a second copy of them in memory."""
-    matrix = np.empty((count, size), np.float32)
-    for place, row in zip(matrix, rows, strict=True):
-        place[:] = row
-    return matrix

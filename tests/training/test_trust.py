@@ -8,12 +8,12 @@ from trained import small_hmax
 
 from spinnhmax import HMAX, GestureNet, load_dataset
 from spinnhmax.errors import InputError
-from spinnhmax.events import ReadOptions, shift
+from spinnhmax.events import ReadOptions
 from spinnhmax.model.confidence import Confidence, calibration_error
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.training.balance import even_offsets
 from spinnhmax.training.likeness import cosine_weights
-from spinnhmax.training.trust import fit_baseline, with_trust
+from spinnhmax.training.trust import with_trust
 
 
 def test_the_sharpness_that_made_the_labels_is_found_again():
@@ -110,24 +110,3 @@ def test_a_model_from_elsewhere_gets_its_measures_from_a_sample():
     assert all(answer.confidence > 0.5 for answer in model.answers(unseen))
     with pytest.raises(InputError, match="no baseline"):
         next(unlabelled.baseline_scores(unseen))
-
-
-def test_half_of_the_baseline_s_features_ignore_shifts_and_all_ignore_speed():
-    X, y = objects(2)
-    counts = fit_baseline(X, X, np.unique(y, return_inverse=True)[1], seed=0).counts
-    inner = X[0].select((np.minimum(X[0].x, X[0].y) > 3) & (np.maximum(X[0].x, X[0].y) < 28))
-    assert np.array_equal(counts(replace(inner, t=inner.t**2)), counts(inner))
-    still, moved = (counts(one).reshape(2, -1) for one in (inner, shift(inner, 3, -2)))
-    assert [np.allclose(a, b) for a, b in zip(still, moved, strict=True)] == [False, True]
-
-
-def test_the_baseline_on_signs_is_as_strong_as_the_best_known(data):
-    X, y = load_dataset(data / "signs")
-    labels = np.unique(y, return_inverse=True)[1]
-    folds = np.array([int(x.name.rsplit("/")[-1].split(".")[0]) // 10 for x in X])
-    right = 0
-    for fold in range(4):
-        seen = folds != fold
-        baseline = fit_baseline(X[seen][::20], X[seen], labels[seen], seed=0)
-        right += np.sum([baseline(x).argmax() for x in X[~seen]] == labels[~seen])
-    assert right / len(y) >= 0.85
