@@ -101,6 +101,7 @@ class Server:
 
     def start(self) -> tuple[list[str], str | None]:
         """Build the board. Return its addresses, and its power controller's."""
+        sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]  # Numba would load its BLAS
         from spinnhmax.emulator.monitor.ethernet import Ethernet
         from spinnhmax.emulator.monitor.power import Power
 

@@ -17,9 +17,13 @@ from typing import Self
 
 from spinnhmax.errors import BackendError, SpinnhmaxError
 from spinnhmax.parallel.child import Child, Stream
+from spinnhmax.parallel.deferred import deferred
 
 _FOLDERS = ("HOME", "USERPROFILE", "XDG_CACHE_HOME", "XDG_DATA_HOME", "TMPDIR", "TEMP", "TMP")
 _SECRETS = ("SPALLOC_PASSWORD", "OIDC_BEARER_TOKEN", "JUPYTERHUB_API_TOKEN")
+_SELDOM_USED = {"pyNN.spiNNaker": ("scipy.stats", "matplotlib")}
+"""Modules that take over half of a library's time to import. sPyNNaker needs the first for random
+connectors, and the second to show a robot's camera."""
 
 
 class Sandbox(Child):
@@ -88,7 +92,8 @@ def _environment(library: str, home: str) -> dict[str, str]:
 def _load(library: str) -> None:
     sys.modules["csa"] = None  # type: ignore[assignment]  # optional for PyNN, and loads Matplotlib
     gc.disable()  # the import makes many objects and little garbage
-    import_module(library)
+    with deferred(_SELDOM_USED.get(library, ())):
+        import_module(library)
     gc.freeze()
     gc.enable()
 

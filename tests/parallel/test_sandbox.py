@@ -35,3 +35,12 @@ def test_a_busy_child_is_interrupted_and_ends_by_itself():
         with pytest.raises(TimeoutError):
             sandbox.call(time.sleep, 600, timeout_s=0.2)
     assert sandbox.status == 0
+
+
+def test_the_toolchain_starts_without_what_it_seldom_uses_and_still_can():
+    loaded = "{'scipy.stats', 'matplotlib', 'numba'} & __import__('sys').modules.keys()"
+    calls = "__import__('sys').modules['spynnaker.pyNN.utilities.utility_calls']"
+    with Sandbox("pyNN.spiNNaker") as sandbox:
+        sandbox.call(exec, "import spinnhmax.backends.spinnaker.session")
+        assert sandbox.call(eval, loaded) == set()
+        assert sandbox.call(eval, f"{calls}.binom.ppf(0.5, 10, 0.5)") == 5

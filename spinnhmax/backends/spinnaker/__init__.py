@@ -1,4 +1,8 @@
-"""A physical or emulated SpiNNaker board, through sPyNNaker."""
+"""A physical or emulated SpiNNaker board, through sPyNNaker.
+
+The child process that runs sPyNNaker imports this module too, on its way to `session`. So `fast`,
+which takes a while to import Numba, is imported only where it is called.
+"""
 
 import re
 import warnings
@@ -12,8 +16,6 @@ from typing import Any
 import numpy as np
 
 from spinnhmax.backends.base import Backend
-from spinnhmax.backends.fast import Fast
-from spinnhmax.backends.rooms import run_by_room
 from spinnhmax.backends.spinnaker import connection
 from spinnhmax.backends.spinnaker.cures import Cures, buffered, way_out
 from spinnhmax.backends.spinnaker.faults import Fault, losses
@@ -74,6 +76,8 @@ class SpiNNaker(Backend):
         voltages: Sequence[str] = (),
     ) -> Generator[Activity, None, None]:
         """As `Backend.run`. The board is freed when the iterator ends or is closed."""
+        from spinnhmax.backends.rooms import run_by_room
+
         if network is not self._network:
             self._network, self._cures = network, Cures(network)
         self.address(load_board(self.board))
@@ -205,6 +209,8 @@ def plan_for(
 
     By default those are spread evenly over the inputs. `options` are those of `plan_network`.
     """
+    from spinnhmax.backends.fast import Fast
+
     chosen = [inputs[at] for at in sorted(sampled or _spread(len(inputs)))]
     sample = list(Fast().run(network, chosen, network.names))
     return plan_network(network, board, sample, **options)

@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from spinnhmax.backends.fast import Simulation
 from spinnhmax.backends.spinnaker import toolchain
 from spinnhmax.backends.spinnaker.faults import Fault
 from spinnhmax.backends.spinnaker.session import Session, unreachable
@@ -141,6 +140,8 @@ def on_host(
     network: Network, plan: Plan, stimulus: Stimulus, voltages: Sequence[str] = ()
 ) -> Activity:
     """The spikes of the layers that the host provides, with the voltages of those named."""
+    from spinnhmax.backends.fast import Simulation
+
     if not plan.off_board:
         return network.stimulus(stimulus)
     front = _front(network, tuple(plan.host_layers(network)))
