@@ -10,7 +10,7 @@ from numpy.random import Generator
 from spinnhmax.mapping.boards import Board
 from spinnhmax.mapping.cost import costs
 from spinnhmax.mapping.cost.demand import Demands
-from spinnhmax.mapping.cost.siting import fits
+from spinnhmax.mapping.cost.siting import has_cores
 from spinnhmax.mapping.plan import Part, Plan
 from spinnhmax.mapping.tiling import convolution
 from spinnhmax.mapping.wiring import Wiring
@@ -120,7 +120,8 @@ def probes(rng: Generator, board: Board, channels: int) -> tuple[Network, Plan, 
             probe = kernel_probe(rng, source, name)
         else:
             probe = list_probe(rng, first.layer if kind < 0.4 else source, name)
-        if fits((*plan.parts, probe.part), board) and surely_boots(feeding, feeding_parts, probe):
+        has_room = has_cores((*plan.parts, probe.part), board)
+        if has_room and surely_boots(feeding, feeding_parts, probe):
             network = network.add(probe.layer, *probe.links)
             plan = replace(plan, parts=(*plan.parts, probe.part))
     return network, plan, bursts(rng, source)

@@ -69,7 +69,7 @@ def run(rng: np.random.Generator, channels: int) -> Run:
 
 def observe(network: Network, plan: Plan, result: Trial) -> Iterator[Observation]:
     demands = Demands(Wiring(network), plan.parts)
-    machine = Machine(demands, Clock(1, SLOWDOWN), sites(plan.parts, BOARD))
+    machine = Machine(demands, Clock(1, SLOWDOWN), sites(demands, BOARD))
     spikes = spike_matrix(demands.wiring, result.activities)
     # The ends also start and stop the run.
     ticks = np.arange(2, TICKS - 2)

@@ -134,7 +134,7 @@ def _searched(
         search = new_search(wiring, spikes[ticks])
         best = search.smallest if pack == "size" else search.best()
         demands = best.estimate.demands
-        timed = timing(demands, spikes, search.clock, sites(demands.parts, search.board))
+        timed = timing(demands, spikes, search.clock, sites(demands, search.board))
         estimates.append(summarise(demands, timed, search.clock))
         if pack == "size" or estimates[-1].real_time or not best.estimate.real_time:
             break

@@ -22,7 +22,7 @@ from spinnhmax.mapping.boards import Board
 from spinnhmax.mapping.cost.clock import Clock
 from spinnhmax.mapping.cost.demand import Demands
 from spinnhmax.mapping.cost.estimate import Estimate, summarise
-from spinnhmax.mapping.cost.siting import fits, sites
+from spinnhmax.mapping.cost.siting import fits, has_cores, sites
 from spinnhmax.mapping.cost.timing import timing
 from spinnhmax.mapping.plan import Part
 from spinnhmax.mapping.tiling.packing import Packer, cores_of
@@ -165,7 +165,7 @@ class Search:
                 return
             attempt = self._priced(parts)
             failures += bool(best.estimate.real_time)
-            if not self._has_room(parts):
+            if not self._has_room(attempt):
                 aim = min(aim * (1 + _NUDGE), latest)
                 continue
             if merit(attempt.estimate) < merit(best.estimate):
@@ -200,14 +200,17 @@ class Search:
                 changed[name] = min(budgets[name] * min(aim / finish, _LONGEST_STEP), aim)
         return changed
 
-    def _has_room(self, parts: Sequence[Part]) -> bool:
-        return cores_of(parts) <= self.room and fits(parts, self._left)
+    def _has_room(self, attempt: Attempt) -> bool:
+        demands = attempt.estimate.demands
+        return cores_of(demands.parts) <= self.room and fits(demands, self._left)
 
     def _attempt(self, budget_ms: float) -> Attempt | None:
         """The fewest cores that each keep within a budget; None if the board lacks them."""
         budget = budget_ms * self.clock.cycles_per_ms
         parts = self.packer.pack(budget, self.room, synapse_cores=self.packer.most_synapse_cores)
-        attempt = self._priced(parts) if parts and self._has_room(parts) else None
+        attempt = self._priced(parts) if parts and has_cores(parts, self._left) else None
+        if attempt and not self._has_room(attempt):
+            attempt = None
         split = not parts or any(part.synapse_cores for part in parts)
         # Neurons beside synapse cores all send at once, which can lock the routers.
         wanting = attempt is None or attempt.estimate.dropping
@@ -217,6 +220,6 @@ class Search:
 
     def _priced(self, parts: Sequence[Part]) -> Attempt:
         demands = Demands(self.packer.wiring, parts)
-        placed = sites(parts, self.board)
+        placed = sites(demands, self.board)
         timed = timing(demands, self.packer.spikes, self.clock, placed, hasty=True)
         return Attempt(summarise(demands, timed, self.clock), float(timed.finish.max()))

@@ -14,7 +14,7 @@ from spinnhmax.backends.spinnaker.virtual import Refusal, place
 from spinnhmax.lowering.runtime.internals.provenance import PlacedCore
 from spinnhmax.mapping.boards import Board, Chip, load_board
 from spinnhmax.mapping.cost.estimate import Estimate, summarise
-from spinnhmax.mapping.cost.siting import sites
+from spinnhmax.mapping.cost.siting import placed_sites
 from spinnhmax.mapping.cost.timing import timing
 from spinnhmax.mapping.planner import Packing, assess
 from spinnhmax.network import Activity, Network, Stimulus
@@ -48,7 +48,7 @@ class Fit:
         if timed is None or self.placement is None:
             return self
         chips = {self.tile(core): (core.x, core.y) for core in self.placement.cores}
-        real = sites(demands.parts, self.board, [chips[tile] for tile in range(demands.count)])
+        real = placed_sites(self.board, [chips[tile] for tile in range(demands.count)])
         expected = timed.machine.sites
         if real.chips == expected.chips and np.array_equal(real.chip_of, expected.chip_of):
             return self

@@ -45,9 +45,7 @@ def estimate_power(estimate: Estimate, board: Board, ticks: float | None = None)
     2.7
     """
     demands, timed = estimate.demands, estimate.timing
-    machine = (
-        timed.machine if timed else Machine(demands, estimate.clock, sites(demands.parts, board))
-    )
+    machine = timed.machine if timed else Machine(demands, estimate.clock, sites(demands, board))
     tick_cycles = estimate.clock_ms * estimate.clock.cycles_per_ms
     updating = machine.cycles(machine.per_tick)
     busy = np.minimum((timed.mean_cycles if timed else updating) / tick_cycles, 1)

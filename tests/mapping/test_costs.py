@@ -54,7 +54,7 @@ def test_counts_agree_with_the_synapses_themselves():
 
 
 @pytest.mark.parametrize("tick_ms", [0.1, 1])
-@pytest.mark.parametrize("finish", [0.05, 0.1, 0.94, 0.99, 1.89, 1.99, 40])
+@pytest.mark.parametrize("finish", [0.05, 0.097, 0.1, 0.94, 0.99, 1.89, 1.99, 40])
 def test_the_slowdown_is_the_least_that_meets_the_deadline(finish, tick_ms):
     clock = Clock(tick_ms, wall_ms=tick_ms)
     slowdown = clock.slowdown(finish)
@@ -70,6 +70,7 @@ def test_the_slowdown_is_the_least_that_meets_the_deadline(finish, tick_ms):
         (2.5, 2.0, 2.5, True),
         (2.5, 2.48, 3, False),
         (0.1, 0.09, 0.1, True),
+        (0.1, 0.097, 1, False),
         (0.1, 0.4, 1, False),
     ],
 )
@@ -118,6 +119,17 @@ def test_the_firmware_finishes_when_it_was_estimated_to(draw):
     [outcome] = try_cases([judged.case])
     assert outcome.on_time and abs(finish_error(judged.estimate, outcome)) < 1 - LATEST_FINISH
     assert draw is near_the_deadline or any(chip.waited_packets for chip in outcome.chips.values())
+
+
+@pytest.mark.parametrize(("tick_ms", "neurons"), [(0.1, 88), (1, 700)])
+def test_cores_that_record_voltages_together_end_when_estimated(tick_ms, neurons):
+    """Seven at once are just too many for their chip's SDRAM, where a model errs most easily."""
+    layer = Layer("cells", 7 * neurons, Neuron(np.inf, floor=True))
+    network = Network((layer,), tick_ms=tick_ms)
+    plan = Plan((Part("cells", np.arange(layer.size), (neurons,), voltages=True),))
+    priced = estimate(network, plan, [{"cells": Spikes.of([], [], layer.size, TICKS)}])
+    [outcome] = try_cases([Case(network, plan, TICKS)])
+    assert outcome.on_time and abs(finish_error(priced, outcome)) < 0.005
 
 
 def test_routers_that_lock_each_other_were_foreseen():

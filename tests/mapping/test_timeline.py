@@ -1,5 +1,7 @@
 """The replay of a tick, against what can be worked out by hand."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -10,10 +12,11 @@ from spinnhmax.emulator.hardware.layout import Layout
 from spinnhmax.lowering.runtime.internals.provenance import PlacedCore
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.mapping.cost import costs, hardware
+from spinnhmax.mapping.cost.demand import Demands
 from spinnhmax.mapping.cost.estimate import estimate
 from spinnhmax.mapping.cost.intake import filled_receptors
 from spinnhmax.mapping.cost.replayer import Replayer
-from spinnhmax.mapping.cost.siting import fits, sites
+from spinnhmax.mapping.cost.siting import fits, placed_sites, sites
 from spinnhmax.mapping.cost.traffic import spike_matrix
 from spinnhmax.mapping.plan import Part, Plan
 from spinnhmax.mapping.wiring import Wiring
@@ -138,20 +141,27 @@ def test_input_is_taken_in_on_the_tick_and_the_receptor_that_it_reaches(lags):
 
 
 def test_tiles_are_expected_where_the_toolchain_puts_them():
+    """Three tiles of "padded" fill a chip's SDRAM: one long row lengthens all of the input's."""
     rng, board = np.random.default_rng(1), load_board("spin4")
     layers = [Layer(f"layer{n}", int(size), Neuron(10)) for n, size in enumerate([30, 9, 21, 1, 6])]
-    links = tuple(Sparse.of(one.name, one.name, np.eye(one.size)) for one in layers)
-    parts = tuple(whole(one, per_core=1, synapse_cores=int(rng.integers(3))) for one in layers)
-    placed = place(Network(tuple(layers), links), Plan(parts), board)
-    expected = sites(parts, board)
-    chips = [(core.x, core.y) for core in placed.cores if core.role == "neurons"]
+    links = [Sparse.of(one.name, one.name, np.eye(one.size)) for one in layers]
+    parts = [whole(one, per_core=1, synapse_cores=int(rng.integers(3))) for one in layers]
+    source, padded = Layer("input", 40_000), Layer("padded", 7 * 200, Neuron(10))
+    links.append(Sparse.listed("input", "padded", [0] * 200, range(200), 0.1, size=source.size))
+    network = Network((source, padded, *layers), tuple(links))
+    plan = Plan((whole(source), whole(padded, per_core=200, voltages=True), *parts))
+    placed, demands = place(network, plan, board), estimate(network, plan).demands
+    expected = sites(demands, board)
+    chips = [(core.x, core.y) for core in placed.cores if core.role != "synapses"]
     assert [expected.chips[chip] for chip in expected.chip_of] == chips
-    assert len(set(chips)) > 5
+    assert len(set(chips[:8])) == 3 and len(set(chips)) > 5
+    reserved = [core.sdram for core in placed.cores[:2]]
+    assert [demand.sdram for demand in demands.each[:2]] == pytest.approx(reserved, rel=0.01)
 
 
 @pytest.mark.parametrize("version", [2, 5])
 def test_the_board_is_wired_and_timed_as_the_emulated_one(version):
-    wired, layout = sites([], load_board(f"spin{version}"), [(0, 0)]), Layout(version)
+    wired, layout = placed_sites(load_board(f"spin{version}"), [(0, 0)]), Layout(version)
     for chip, others in zip(wired.chips, wired.neighbours, strict=True):
         links = {link: wired.chips[other] for link, other in enumerate(others) if other >= 0}
         assert links == layout.links(chip)
@@ -187,7 +197,9 @@ def test_the_latest_tick_is_found_among_many_that_bring_more_work():
 
 def test_a_tile_s_cores_must_share_a_chip():
     def triples(tiles):
-        return [Part("cells", np.arange(tiles), (1,), synapse_cores=2)]
+        layer = Layer("cells", tiles, Neuron(10))
+        return Demands(Wiring(Network((layer,))), [whole(layer, per_core=1, synapse_cores=2)])
 
     assert fits(triples(20), SPIN2) and not fits(triples(21), SPIN2)
     assert len(sites(triples(21), SPIN2).chip_of) == 21
+    assert not fits(triples(20), replace(SPIN2, sdram_bytes=4 * triples(20).each[0].sdram))

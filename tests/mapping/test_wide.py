@@ -84,8 +84,9 @@ def test_a_large_sensor_is_spread_so_that_the_toolchain_can_place_it():
     layers = Layer("input", (260, 346, 2)), Layer("cells", 1, Neuron(10))
     link = Sparse.listed("input", "cells", [0], [0], 1.0, size=layers[0].size)
     network = Network(layers, (link,))
-    plan = plan_network(network, SPIN2)
-    placement, expected = place(network, plan, SPIN2), sites(plan.parts, SPIN2)
+    planned = assess(network, SPIN2)
+    plan = planned.plan
+    placement, expected = place(network, plan, SPIN2), sites(planned.demands, SPIN2)
     assert plan.cores == 3 and not isinstance(placement, Refusal)
     chips = [(core.x, core.y) for core in placement.cores]
     assert chips[0] != chips[1] and chips == [expected.chips[chip] for chip in expected.chip_of]

@@ -13,6 +13,8 @@ from spinnhmax.mapping.cost.costs import TICK_CYCLES
 
 LATEST_FINISH = 0.975
 """The share of a tick within which work counts as on time: the rest covers the model's error."""
+LEAST_MARGIN_CYCLES = 800
+"""Part of that error is the same on any tick, so one of under 0.16 ms keeps this much free."""
 
 
 @dataclass(frozen=True)
@@ -43,16 +45,20 @@ class Clock:
         """The slow-down that just keeps up. A core's timer counts whole microseconds."""
         return math.floor(round(1000 * self.wall_ms, 6)) / round(1000 * self.tick_ms)
 
+    @property
+    def _least_margin_ms(self) -> float:
+        return LEAST_MARGIN_CYCLES / self.cycles_per_ms
+
     def deadline(self, lasts_ms: float) -> float:
         """The latest estimated finish, in ms, that is on time in a tick that lasts so long."""
-        return LATEST_FINISH * lasts_ms
+        return min(LATEST_FINISH * lasts_ms, lasts_ms - self._least_margin_ms)
 
     def slowdown(self, finish_ms: float) -> float:
         """The least whole slow-down at which that finish is on time.
 
         Where that would fall behind the sensor although the work fits, it is the sensor's own pace.
         """
-        needed_ms = finish_ms / LATEST_FINISH
+        needed_ms = max(finish_ms / LATEST_FINISH, finish_ms + self._least_margin_ms)
         whole = max(1, math.ceil(round(needed_ms / self.tick_ms, 9)))
         if needed_ms <= self.wall_ms and not self.keeps_up(whole):
             return self.sensor_slowdown

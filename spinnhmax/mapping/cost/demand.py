@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from spinnhmax.mapping.cost import costs
+from spinnhmax.mapping.cost import costs, footprint, hardware
 from spinnhmax.mapping.plan import Part
 from spinnhmax.mapping.tiling import convolution
 from spinnhmax.mapping.wiring import Wiring, membership
@@ -28,6 +28,7 @@ class Demand:
     updater: str  # the binary that updates the neurons
     receiver: str  # the binary that takes the spikes
     memory: dict[str, float]  # what each core allocates for
+    sdram: int  # bytes that each tile reserves on its chip
     # (all tiles, these tiles): whether the first's spikes are routed to the second
     hears: np.ndarray
     # (all tiles,): further work, on each of these tiles, for any spike of that one
@@ -35,6 +36,8 @@ class Demand:
     # (all neurons, these tiles): further work for each one's spike
     per_spike: dict[str, csr_array] = field(default_factory=dict)
     filters: int = 0  # bytes that the receiver takes besides, if it finds them free
+    # (all parts,): the words of the rows of one of that part's neurons, all padded to one length
+    row_words: np.ndarray | None = None
 
     @cached_property
     def per_tick(self) -> dict[str, float]:
@@ -68,8 +71,15 @@ class Demands:
         part, tiles = self.parts[number], slice(*self._firsts[number : number + 2])
         cell = self.wiring.cell(part.layer)
         if cell == costs.SOURCE:
-            deaf = np.zeros((self.count, len(part.tiles)), bool)
-            return Demand(part, tiles, updater=cell, receiver=cell, memory={"base": 1}, hears=deaf)
+            return Demand(
+                part,
+                tiles,
+                updater=cell,
+                receiver=cell,
+                memory={"base": 1},
+                sdram=footprint.source_bytes(part.cells // len(part.tiles)),
+                hears=np.zeros((self.count, len(part.tiles)), bool),
+            )
         return self._convolved(part, tiles) if part.convolution else self._listed(part, tiles, cell)
 
     def _convolved(self, part: Part, tiles: slice) -> Demand:
@@ -91,6 +101,7 @@ class Demands:
             updater=costs.CONVOLUTION,
             receiver=costs.CONVOLUTION,
             memory=memory,
+            sdram=footprint.neuron_bytes(part.tiles.shape[1], part.voltages),
             hears=np.repeat(per_packet["kernel"][:, None] > 0, len(part.tiles), axis=1),
             per_packet=per_packet,
             per_spike=convolution.spike_counts(self.wiring, part),
@@ -104,9 +115,12 @@ class Demands:
         # Rows that would be too long are shared out between projections from their part. A spike
         # from there then has a row in each, even if that is empty.
         neurons = synapses.nonzero()[0]
-        projections = np.zeros(len(self.parts), np.float32)
-        pieces = np.ceil(synapses.data / costs.LONGEST_ROW)
-        np.maximum.at(projections, self.part_of[self.sender[neurons]], pieces)
+        longest = np.zeros(len(self.parts), np.float32)
+        np.maximum.at(longest, self.part_of[self.sender[neurons]], synapses.data)
+        projections = np.ceil(longest / costs.LONGEST_ROW)
+        row_words = longest + projections * hardware.ROW_HEADER_WORDS
+        # Every tile has rows for all cells of the parts that any of them hears.
+        table_words = row_words @ np.array([source.cells for source in self.parts], float)
         memory = costs.memory_counts(
             neurons=part.tiles.shape[1],
             delay=int(wiring.delays(part.layer)[part.neurons[part.neurons >= 0]].max()),
@@ -128,9 +142,11 @@ class Demands:
             updater=costs.neuron_binary(cell) if part.synapse_cores else cell,
             receiver=receiver,
             memory=memory,
+            sdram=footprint.neuron_bytes(part.tiles.shape[1], part.voltages, table_words),
             hears=hears,
             per_spike={"row": rows, "synapse": synapses},
             filters=filters,
+            row_words=row_words,
         )
 
     def _routed(self, reached: csr_array) -> np.ndarray:

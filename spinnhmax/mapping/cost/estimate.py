@@ -120,7 +120,7 @@ def estimate(
     demands = Demands(wiring, plan.parts)
     if not sample:
         return summarise(demands, None, clock)
-    timed = timing(demands, spike_matrix(wiring, sample), clock, sites(plan.parts, board))
+    timed = timing(demands, spike_matrix(wiring, sample), clock, sites(demands, board))
     return summarise(demands, timed, clock)
 
 

@@ -9,7 +9,11 @@ SDRAM_WORD_CYCLES = 1
 """What a word takes of the SDRAM, which a chip's cores share."""
 SDRAM_ACCESS_CYCLES = 4
 """And what a single load or store takes of it."""
+STORE_CYCLES = 22
+"""What that takes of its core, if the SDRAM is free."""
 ROW_HEADER_WORDS = 3
+RESERVED_TICKS = 250
+"""Cores reserve SDRAM to play and record for so long."""
 
 ROUTING_CYCLES, ROUTER_LATENCY, LINK_CYCLES = 2, 20, 40
 RECEIVER_PACKETS, TRANSMITTER_PACKETS, LINK_PACKETS = 4, 8, 8

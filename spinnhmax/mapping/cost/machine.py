@@ -6,7 +6,7 @@ Core n updates the neurons of tile n, or plays its spikes. The synapse cores com
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array, hstack
+from scipy.sparse import csr_array, hstack
 
 from spinnhmax.mapping.cost import costs, hardware
 from spinnhmax.mapping.cost.clock import Clock
@@ -182,19 +182,15 @@ class Machine:
     @cached_property
     def row_words(self) -> np.ndarray:
         """Shape (sending parts, hearing parts). All rows between two are padded to one length."""
-        synapses = self.per_spike("synapse").tocoo()
-        longest = np.zeros((len(self.demands.parts),) * 2, np.float32)
-        np.maximum.at(longest, self._parts(synapses), synapses.data)
-        rows = np.ceil(longest / costs.LONGEST_ROW).clip(1)
-        return np.asarray(longest + rows * hardware.ROW_HEADER_WORDS, np.float32)
-
-    def _parts(self, entries: coo_array) -> tuple[np.ndarray, np.ndarray]:
-        """The sending and the hearing part of each entry of a matrix of (neurons, cores)."""
-        return self.part[self.demands.sender[entries.row]], self.part[entries.col]
+        none = np.zeros(len(self.demands.parts), np.float32)
+        return np.column_stack(
+            [none if demand.row_words is None else demand.row_words for demand in self.demands.each]
+        )
 
     @cached_property
     def _words(self) -> csr_array:
-        words = self.row_words[self._parts(self.rows.tocoo())]
+        entries = self.rows.tocoo()
+        words = self.row_words[self.part[self.demands.sender[entries.row]], self.part[entries.col]]
         return csr_array((words, self.rows.indices, self.rows.indptr), self.rows.shape)
 
     @cached_property

@@ -5,7 +5,7 @@ They are in cycles, for each of a machine's cores. The waits for rows are the `t
 
 import numpy as np
 
-from spinnhmax.mapping.cost import hardware
+from spinnhmax.mapping.cost import footprint, hardware
 from spinnhmax.mapping.cost.machine import Machine
 
 
@@ -29,14 +29,19 @@ def reserved(machine: Machine) -> np.ndarray:
 
 
 def after_recording(machine: Machine, finish: np.ndarray) -> np.ndarray:
-    """Finishes of the shape (ticks, cores), given that a chip stores one voltage at a time."""
+    """Finishes of the shape (ticks, cores), given that a chip stores one voltage at a time.
+
+    A core's last work is to copy its records to SDRAM, word by word. Only the stores themselves
+    are taken to overlap with the wait for other cores, which errs on the late side.
+    """
     voltages, later = machine.per_tick["voltage"], finish.copy()
+    words = footprint.recorded_words(voltages, voltages=True)
     for chip in np.unique(machine.chip[voltages > 0]):
         cores = np.flatnonzero((machine.chip == chip) & (voltages > 0))
-        starts = finish[:, cores] - (voltages * machine.price("voltage"))[cores]
+        starts = finish[:, cores] - words[cores] * hardware.STORE_CYCLES
         # They are served in the order in which they start, each once those before it are done.
         order = starts.argsort(1)
-        taken = voltages[cores][order] * hardware.SDRAM_ACCESS_CYCLES
+        taken = words[cores][order] * hardware.SDRAM_ACCESS_CYCLES
         earlier = taken.cumsum(1) - taken
         ends = np.maximum.accumulate(np.sort(starts, 1) - earlier, 1) + earlier + taken
         later[:, cores] = np.take_along_axis(ends, order.argsort(1), 1)

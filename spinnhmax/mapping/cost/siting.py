@@ -2,9 +2,9 @@
 
 Cores of one chip share its SDRAM and its router. sPyNNaker places them only once a plan is made,
 so the planner goes by the rule that it follows: each population starts on the first chip with
-room, column by column, and spreads from there to the nearest ones. Its routes join whole
-populations, in one tree for all of a source's cores. The trees here are of that kind, but where
-several would do, they may not be the ones that it picks.
+the cores and the SDRAM for a tile, column by column, and spreads from there to the nearest ones.
+Its routes join whole populations, in one tree for all of a source's cores. The trees here are of
+that kind, but where several would do, they may not be the ones that it picks.
 """
 
 import math
@@ -15,12 +15,11 @@ import numpy as np
 
 from spinnhmax.emulator.hardware.layout import LINK_STEPS
 from spinnhmax.errors import InputError
-from spinnhmax.mapping.boards import Board, Chip
+from spinnhmax.mapping.boards import SDRAM_BYTES, Board, Chip
+from spinnhmax.mapping.cost.demand import Demands
 from spinnhmax.mapping.plan import Part
 
 _CORES_A_CHIP = 17
-_CELLS_A_CHIP = 121_000
-"""sPyNNaker reserves about 1 KB of a chip's 121 MB of SDRAM for each cell of a source."""
 _TILING = 12
 """Boards fill a torus in squares of so many chips."""
 
@@ -76,36 +75,49 @@ def _leaving(tree: np.ndarray, origin: int, wanted: set[int]) -> np.ndarray:
     return links
 
 
-def sites(
-    parts: Sequence[Part], board: Board | None, placed: Sequence[Chip] | None = None
-) -> Sites:
-    """Where the tiles are: as `placed`, or else where sPyNNaker will put them.
+def placed_sites(board: Board, placed: Sequence[Chip]) -> Sites:
+    """Tiles that the toolchain has put on these chips."""
+    chips = sorted(board.chips)
+    return Sites(chips, _neighbours(chips, board), np.array(list(map(chips.index, placed))))
+
+
+def sites(demands: Demands, board: Board | None) -> Sites:
+    """Where sPyNNaker will put the tiles.
 
     Without a board, or on one that is too small, they go on a square of as many chips as they need.
     """
-    if board and (on_board := _on_board(parts, board, placed)):
+    parts = demands.parts
+    if board and (on_board := _on_board(parts, _sdram(demands), board)):
         return on_board
+    sdram = np.minimum(_sdram(demands), SDRAM_BYTES).tolist()
     side = max(2, math.ceil(math.sqrt(sum(part.cores for part in parts) / (_CORES_A_CHIP - 1))))
     while True:
         chips = [(x, y) for x in range(side) for y in range(side)]
         neighbours = _neighbours(chips, None)
-        if chip_of := _fill(parts, [_CORES_A_CHIP] * len(chips), neighbours):
+        if chip_of := _fill(parts, sdram, [_CORES_A_CHIP] * len(chips), SDRAM_BYTES, neighbours):
             return Sites(chips, neighbours, np.array(chip_of))
         side += 1
 
 
-def fits(parts: Sequence[Part], board: Board) -> bool:
-    """Whether a board has the cores, given that those of one tile must share a chip."""
-    return _on_board(parts, board, None) is not None
+def fits(demands: Demands, board: Board) -> bool:
+    """Whether a board has the cores and the SDRAM, given that a tile must be on one chip."""
+    return _on_board(demands.parts, _sdram(demands), board) is not None
 
 
-def _on_board(parts: Sequence[Part], board: Board, placed: Sequence[Chip] | None) -> Sites | None:
+def has_cores(parts: Sequence[Part], board: Board) -> bool:
+    """As `fits`, for the cores alone. It is quicker to ask."""
+    return _on_board(parts, [1] * len(parts), board) is not None
+
+
+def _sdram(demands: Demands) -> list[int]:
+    return [demand.sdram for demand in demands.each]
+
+
+def _on_board(parts: Sequence[Part], sdram: Sequence[int], board: Board) -> Sites | None:
     chips = sorted(board.chips)
     neighbours = _neighbours(chips, board)
-    if placed:
-        chip_of = [chips.index(chip) for chip in placed]
-    else:
-        chip_of = _fill(parts, [board.chips[chip] for chip in chips], neighbours)
+    cores = [board.chips[chip] for chip in chips]
+    chip_of = _fill(parts, sdram, cores, board.sdram_bytes, neighbours)
     return Sites(chips, neighbours, np.array(chip_of)) if chip_of else None
 
 
@@ -126,15 +138,25 @@ def _neighbours(chips: Sequence[Chip], board: Board | None) -> np.ndarray:
     return neighbours
 
 
-def _fill(parts: Sequence[Part], free: list[int], neighbours: np.ndarray) -> list[int]:
-    """Each tile's chip; none if the chips lack the room. `free` holds the cores of each."""
+def _fill(
+    parts: Sequence[Part],
+    sdram: Sequence[int],
+    cores: Sequence[int],
+    chip_bytes: int,
+    neighbours: np.ndarray,
+) -> list[int]:
+    """Each tile's chip; none if the chips lack the room.
+
+    `sdram` holds the bytes that a tile of each part needs, and `cores` those that each chip has.
+    """
     chip_of: list[int] = []
-    memory = np.full(len(free), _CELLS_A_CHIP)
-    for part in parts:
-        each = 1 + part.synapse_cores
-        tiles = part.cores // each
-        cells = min(max(part.cells // tiles, 1), _CELLS_A_CHIP)  # of a tile
-        room = np.minimum(np.array(free) // each, memory // cells)
+    free_cores, free_bytes = np.array(cores), np.full(len(cores), chip_bytes)
+    for part, tile_bytes in zip(parts, sdram, strict=True):
+        tile_cores = 1 + part.synapse_cores
+        tiles = part.cores // tile_cores
+        room = np.minimum(free_cores // tile_cores, free_bytes // tile_bytes)
+        # The toolchain never returns to a chip with less than one core's share of memory left.
+        room[free_bytes < chip_bytes // _CORES_A_CHIP] = 0
         for first in np.flatnonzero(room):
             own = [first] * room[first]
             for _, _, chip in _spread(neighbours, [first], room > 0):
@@ -146,8 +168,8 @@ def _fill(parts: Sequence[Part], free: list[int], neighbours: np.ndarray) -> lis
         else:
             return []
         for chip in own[:tiles]:
-            free[chip] -= each
-            memory[chip] -= cells
+            free_cores[chip] -= tile_cores
+            free_bytes[chip] -= tile_bytes
         chip_of += own[:tiles]
     return chip_of
 
