@@ -21,7 +21,7 @@ from nengo_spinnaker.netlist import Netlist
 from nengo_spinnaker.node_io import Ethernet
 from nengo_spinnaker.utils.model import get_force_removal_passnodes, optimise_out_passthrough_nodes
 from rig.links import Links
-from rig.machine_control.machine_controller import ChipInfo, SystemInfo
+from rig.machine_control.machine_controller import ChipInfo, MachineController, SystemInfo
 from rig.place_and_route import Cores
 
 CIRCUIT = Path(__file__).resolve().parents[1] / "spinnhmax" / "hmax" / "nengo_max.py"
@@ -29,6 +29,7 @@ DT = 0.001
 PROBE_SYNAPSE = 0.02
 HELD_STEPS, SETTLING_STEPS, CHANGING_STEPS = 200, 100, 1000
 ROUTER_CONTROL, LONG_WAIT = 0xE1000000, 0x9F  # 120 microseconds, in the router's code for times
+PATIENCE_S = 120
 
 
 def stimulus(inputs: int) -> tuple[np.ndarray, dict[str, slice]]:
@@ -86,6 +87,20 @@ def place(network: nengo.Network, steps: int) -> Netlist:
     netlist = model.make_netlist(steps)
     netlist.place_and_route(board())
     return netlist
+
+
+class PatientController(MachineController):
+    """For an emulated board, which translates each program when it first runs.
+
+    rig gives a command 2.5 s, and nengo-spinnaker gives the cores 5 s to get ready.
+    """
+
+    def __init__(self, host: str) -> None:
+        super().__init__(host, n_tries=PATIENCE_S, timeout=1.0)
+
+    def wait_for_cores_to_reach_state(self, state: object, count: int, **options: object) -> int:
+        options["timeout"] = PATIENCE_S
+        return super().wait_for_cores_to_reach_state(state, count, **options)
 
 
 def hold_packets_longer(simulator: nengo_spinnaker.Simulator) -> None:
@@ -149,6 +164,8 @@ def main() -> None:
     else:
         seconds = len(values) * DT
         is_emulated = socket.gethostbyname(options.host).startswith("127.")
+        if is_emulated:
+            nengo_spinnaker.simulator.MachineController = PatientController
         with nengo_spinnaker.Simulator(network, period=seconds, hostname=options.host) as simulator:
             hold_packets_longer(simulator)
             dropped_before = dropped_packets(simulator)

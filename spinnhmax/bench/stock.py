@@ -8,7 +8,7 @@ from spinnhmax.backends.spinnaker.connection import emulated
 from spinnhmax.backends.spinnaker.faults import Fault, count_faults
 from spinnhmax.bench.trials import Outcome
 from spinnhmax.errors import BackendError, FitError
-from spinnhmax.lowering.runtime.internals import simulator
+from spinnhmax.lowering.runtime.internals import simulator, waiting
 from spinnhmax.lowering.runtime.internals.provenance import PlacedCore, cores_of, read_counters
 from spinnhmax.mapping.boards import Board, load_board
 from spinnhmax.parallel.sandbox import Sandbox
@@ -51,7 +51,7 @@ def _run(
     sim = toolchain.start(toolchain.settings(board, **machine))
     simulator.set_clock(script.tick_ms, script.tick_ms * script.slowdown)
     built = script.build(sim)
-    with toolchain.fitting(board):
+    with toolchain.fitting(board), waiting.patient():
         sim.run((script.ticks - 0.5) * script.tick_ms)  # which is rounded up to whole ticks
     cores = cores_of(script.labels)
     owners = {core.place: core.layer for core in cores}

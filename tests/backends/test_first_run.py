@@ -1,5 +1,8 @@
 """Boards as they really are: cold, damaged, congested, or at the end of a bad network."""
 
+import os
+import signal
+import time
 from dataclasses import replace
 from itertools import pairwise
 
@@ -16,7 +19,7 @@ from spinnhmax.backends.spinnaker.session import without_dead
 from spinnhmax.backends.spinnaker.trial import trial
 from spinnhmax.emulator import EmulatedBoard, Faults
 from spinnhmax.lowering.lower import flat_plan, lower
-from spinnhmax.lowering.runtime.internals import simulator, sources
+from spinnhmax.lowering.runtime.internals import provenance, simulator, sources
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.mapping.cost import hardware
 from spinnhmax.mapping.plan import Part, Plan
@@ -54,10 +57,13 @@ def split(network, *names):
 
 def test_a_board_that_does_not_boot_at_first_and_loses_and_repeats_datagrams():
     unkind = Faults(
-        boot="cold", failed_boots=2, dead_cores=24, lost=0.004, repeated=0.3, delayed=0.01, seed=1
+        boot="cold", failed_boots=3, dead_cores=24, lost=0.004, repeated=0.3, delayed=0.01, seed=2
     )
     inputs = [noise(UNFORGETTING, 40 + 7 * seed, seed, rate=0.3) for seed in range(7)]
     with EmulatedBoard(version=2, faults=unkind) as board:
+        settings = toolchain.settings(SPIN2, **board.settings["Machine"])
+        with connection.connected(settings, SPIN2, Impatient):  # the toolchain would try 3 times
+            assert board.state == "booted"
         backend = SpiNNaker(host=board.host, plan=split(UNFORGETTING, "slow"), cure=False)
         assert_runs_as_fast(backend, UNFORGETTING, inputs)
         datagrams = board.statistics().datagrams
@@ -129,14 +135,17 @@ def test_a_late_handover_is_cured_at_the_same_clock(on_board):
 
 
 @pytest.fixture(scope="module")
-def probe():
+def served():
+    with connection.emulated(SPIN2) as (machine, emulator):
+        yield toolchain.settings(SPIN2, **machine), emulator
+
+
+@pytest.fixture(scope="module")
+def probe(served):
     """A session that has played a recording from four source cores, at 40 ms a tick."""
     network = Network(UNFORGETTING.layers[:2], UNFORGETTING.connections[:1])
     plan = Plan((Part("input", np.arange(8), (2,)), flat_plan(network).parts[1]), slowdown=40)
-    with (
-        connection.emulated(SPIN2) as (machine, _),
-        connection.connected(toolchain.settings(SPIN2, **machine), SPIN2, Probe) as sandbox,
-    ):
+    with connection.connected(served[0], SPIN2, Probe) as sandbox:
         sandbox.call("load", lower(network, plan), ["sums"])
         connection.play(sandbox, network, plan, [noise(network, 9, 0)], ["sums"])
         yield sandbox
@@ -146,7 +155,21 @@ def test_sources_are_spread_over_a_share_of_the_tick(probe):
     assert probe.call("source_starts_us") == [2000, 2500, 3000, 3500]
 
 
-def test_the_cost_model_knows_when_sources_start_and_handovers_end():
+@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+def test_an_emulated_board_may_take_longer_than_the_toolchain_allows(served, probe):
+    """As it does while it translates a firmware on a busy computer."""
+    pid = served[1]._child.pid
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        probe.submit("run_in_a_hurry")
+        time.sleep(0.3)
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    probe.result()
+
+
+def test_the_cost_model_has_the_player_s_settings():
+    assert provenance.RESERVED_TICKS == hardware.RESERVED_TICKS
     assert sources.start_share(1, 4) == hardware.FIRST_SOURCE + hardware.SOURCE_WINDOW / 4
     assert Cures(UNFORGETTING).handover_cycles == hardware.SPARE_HANDOVER_CYCLES
     assert simulator._CONTENDED_CYCLES == hardware.SPARE_WORD_CYCLES

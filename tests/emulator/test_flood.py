@@ -72,6 +72,20 @@ def test_cores_meet_the_monitor_version_that_their_host_would_have_booted(host):
     assert host.word(2, VERSION, 4) == 0x040000
 
 
+@pytest.mark.parametrize(("from_rig", "answers"), [(True, 2), (False, 0)])
+def test_rig_is_told_the_states_of_busy_cores_before_it_gives_up(host, from_rig, answers):
+    send(host, packets() if from_rig else [])
+    host._start([0xEAFFFFFE], (0, 0), p=5)  # b to itself
+    count = host.datagram(22, 1, 1 << 22 | 2 << 20 | RUNNING << 16 | 0xFF00 | APP, 0xFFFF)
+    for question in count, host.datagram(2, 0xE5007000 + 5 * 128 + 46, 1):
+        host.send(question)
+    host.board.advance()
+    assert not host.board.outgoing
+    host.seconds = 2.0
+    host.board.advance()
+    assert len(host.board.outgoing) == answers
+
+
 def test_a_census_that_is_no_count_is_refused(host):
     any_core_running = 1 << 22 | RUNNING << 16 | 0xFF00 | APP
     assert host.exchange(host.datagram(22, 1, any_core_running, 0xFFFF))[0] == 0x84

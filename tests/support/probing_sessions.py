@@ -1,5 +1,6 @@
 """Sessions that run in a sandbox, and reach where a test needs to."""
 
+import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,6 +10,7 @@ from spinnhmax.backends.spinnaker.session import Session
 from spinnhmax.live import retina
 from spinnhmax.live.session import LiveSession
 from spinnhmax.lowering.runtime.internals import memory, routers, sources
+from spinnhmax.lowering.runtime.internals.names import assign
 
 
 class HastyRouters(Session):
@@ -26,6 +28,21 @@ class Probe(Session):
         spans = memory.regions((core, core._Regions.CONFIGURATION) for core in cores)
         return [int.from_bytes(words[-4:], "little") for words in memory.read(spans)]
 
+    def run_in_a_hurry(self):
+        """Ask for an answer, and then for the end of a run, far sooner than either can come."""
+        from spinnman.messages.scp.impl import GetVersion
+        from spinnman.model.enums import CPUState
+        from spinnman.processes import SendSingleCommandProcess
+        from spynnaker.pyNN.data import SpynnakerDataView as view
+
+        hurried = SendSingleCommandProcess(view.get_scamp_connection_selector(), 1, timeout=0.02)
+        hurried.execute(GetVersion(0, 0, 0))
+        cores = self.player._cores
+        cores.start(0, 8)
+        view.get_transceiver().wait_for_cores_to_be_in_state(
+            cores._subsets, view.get_app_id(), CPUState.READY, timeout=0.01
+        )
+
     def load_table_after_lost_answer(self, entries):
         """The keys on a chip, once a table has been loaded whose first allocation went unheard."""
         from spinn_machine import MulticastRoutingEntry, RoutingEntry
@@ -40,14 +57,18 @@ class Probe(Session):
 
 
 class Impatient(Session):
-    """It does not let a board rest for half a minute after switching it."""
+    """It hardly waits while it switches a board and boots it, and looks only once between boots."""
 
     def __init__(self, *arguments):
         super().__init__(*arguments)
+        from spinnman.connections.udp_packet_connections import boot_connection
         from spinnman.transceiver import base_transceiver
 
-        base_transceiver.POWER_CYCLE_WAIT_TIME_IN_SECONDS = 0
-        base_transceiver.BMP_POST_POWER_ON_SLEEP_TIME = 0
+        assign(base_transceiver, "POWER_CYCLE_WAIT_TIME_IN_SECONDS", 0)
+        assign(base_transceiver, "BOOT_RETRIES", 0)
+        hasty = SimpleNamespace(time=time.time, sleep=lambda seconds: time.sleep(seconds / 50))
+        assign(base_transceiver, "time", hasty)
+        assign(boot_connection, "time", hasty)
 
 
 class InTheLab(Session):

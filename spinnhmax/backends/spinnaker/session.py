@@ -1,8 +1,10 @@
 """One connection to a board, and one load of a blueprint. For use inside a sandbox."""
 
+import socket
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from ipaddress import ip_address
 from typing import NamedTuple
 
 from spinnhmax.backends.spinnaker import toolchain
@@ -11,7 +13,7 @@ from spinnhmax.errors import BackendError, CrashError
 from spinnhmax.lowering.runtime import board as builder
 from spinnhmax.lowering.runtime.blueprint import Blueprint
 from spinnhmax.lowering.runtime.board_player import OutgrownError, Player
-from spinnhmax.lowering.runtime.internals import machine, provenance, simulator
+from spinnhmax.lowering.runtime.internals import machine, provenance, simulator, waiting
 from spinnhmax.lowering.runtime.player import Layers, Recorded
 from spinnhmax.mapping.boards import Board, Chip
 
@@ -39,6 +41,7 @@ class Session:
         self.sim = toolchain.start(configuration, n_boards_required=len(board.ethernet_chips))
         self.host = configuration["Machine"].get("machine_name")
         self.address = self.host or configuration["Machine"]["spalloc_server"]
+        self._patience = ExitStack()
 
     def connect(self, folder: str) -> None:
         """Boot the board if need be, and check that it is of the kind that was planned for.
@@ -50,6 +53,8 @@ class Session:
             machine.connect()
         except machine.BoardError as error:
             raise BackendError(self._refusal(error)) from None
+        if self.host and ip_address(socket.gethostbyname(self.host)).is_loopback:  # emulated
+            self._patience.enter_context(waiting.patient())
         if self.host and (size := machine.size()) != (self.board.width, self.board.height):
             raise BackendError(
                 f"the board at {self.host} spans {size[0]} x {size[1]} chips, and "
@@ -140,6 +145,7 @@ class Session:
 
     def close(self) -> None:
         """Free the board, whatever state the run is in."""
+        self._patience.close()
         machine.release()
 
 

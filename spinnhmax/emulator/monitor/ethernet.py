@@ -23,24 +23,25 @@ _TURNS = 30_000
 _SIGNALS = (Command.SIGNAL, Command.NEIGHBOUR_PACKET)
 _CHANGING = (*_SIGNALS, Command.RUN, Command.COPY_RUN, Command.ALLOCATE)
 _REMEMBERED_REQUESTS = 512
+_COUNT_HOLD_S, _HOLD_S, _RIG_HOLD_S = 14.0, 6.0, 1.5
+"""sPyNNaker repeats a count for 20 s and any other command for 10 s; rig gives up after 2.5 s."""
 
 
-def _patience(request: Request) -> float:
+def _patience(request: Request, from_rig: bool) -> float:
     """Seconds for which the answer may wait until the cores have finished what they are doing.
 
     The host gives cores a fixed time to boot and to expand synapses, and judges that by asking for
-    their states. It repeats a count for 20 s before it gives up, and any other command for 10 s.
-    rig counts with a signal, and gives up after 2.5 s. Its flood fills ask nothing of the cores.
+    their states. Flood fills ask nothing of the cores.
     """
-    if request.is_census:
-        return 1.5
-    if request.neighbour_packet:
-        return 0.0
-    if request.command == Command.COUNT:
-        return 14.0
     vcpu = (request.arg1 & ~state.UNBUFFERED) - state.SYSRAM - state.VCPU
-    asks_state = request.command == Command.READ and 0 <= vcpu < state.SV - state.VCPU
-    return 6.0 if asks_state or (request.command in _SIGNALS and request.signal != STOP) else 0.0
+    reads_state = request.command == Command.READ and 0 <= vcpu < state.SV - state.VCPU
+    is_signal = request.command in _SIGNALS and not request.neighbour_packet
+    counts = request.is_census or request.command == Command.COUNT
+    if not (counts or reads_state or (is_signal and request.signal != STOP)):
+        return 0.0
+    if from_rig:
+        return _RIG_HOLD_S
+    return _COUNT_HOLD_S if request.command == Command.COUNT else _HOLD_S
 
 
 def _destination(message: Message) -> int:
@@ -80,7 +81,7 @@ class Ethernet:
         tables = [Tags(address, x << 8 | y) for (x, y), address in self._addresses.items()]
         self._tags_by_address = {tags.address: tags for tags in tables}
         self.tags = {tags.chip: tags for tags in tables}
-        self._used = False
+        self._used = self._serves_rig = False
         self._replies: dict[Datagram, Message | None] = {}
         self._held: dict[tuple[Message, Request, Datagram], float] = {}
         self._time_zero: float | None = None
@@ -122,7 +123,7 @@ class Ethernet:
             self._answer(message, datagram, message.reply(result))
         elif request is None:
             self._answer(message, datagram, message.reply(Result.BAD_LENGTH))
-        elif patience := _patience(request):
+        elif patience := _patience(request, self._serves_rig):
             self._held.setdefault((message, request, datagram), self._clock() + patience)
         else:
             self._serve(message, request, datagram)
@@ -149,6 +150,7 @@ class Ethernet:
         if request.command != Command.TAG and request.command not in self._monitor.commands:
             return message.reply(Result.BAD_COMMAND)
         self._used |= request.command in _CHANGING
+        self._serves_rig |= request.command == Command.FLOOD_DATA  # no other host loads that way
         try:
             if request.command == Command.TAG:  # Other chips have a table too, to no effect.
                 tags = self.tags.get(message.chip) or Tags("", message.chip)

@@ -18,6 +18,7 @@
     dealing       which of several synapse cores takes a spike
     injector      a spike injector that keeps time
     provenance    where the cores are, and what they report
+    waiting       for an emulated board, which may be slower or quicker than a physical one
     redirection   sending a user's own script to the emulated board
 
 `synapses`, `dealing` and `injector` subclass sPyNNaker's classes, so importing them imports it. The

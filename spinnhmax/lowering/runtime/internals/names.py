@@ -47,7 +47,12 @@ PRIVATE = {
     "spinn_front_end_common.interface.ds:DataSpecificationGenerator": ("_content",),
     "spinn_front_end_common.utilities.scp.clear_iobuf_process": ("_ClearIOBUFRequest",),
     "spinn_front_end_common.utilities.scp.update_runtime_process": ("_UpdateRuntimeRequest",),
-    "spinnman.processes:AbstractMultiConnectionProcess": ("_collect_responses", "_send_request"),
+    "spinnman.processes:AbstractMultiConnectionProcess": (
+        "_collect_responses",
+        "_n_retries",
+        "_send_request",
+        "_timeout",
+    ),
     "spinn_utilities.config_holder": ("_user_cfg",),
     "spinn_utilities.progress_bar:ProgressBar": (
         "_print_distance_indicator",

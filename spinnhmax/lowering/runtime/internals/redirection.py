@@ -1,4 +1,4 @@
-"""Sending an unchanged script's simulations to another board, and hearing how they go."""
+"""Sending an unchanged script's simulations to an emulated board, and hearing how they go."""
 
 import atexit
 import os
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any, Protocol
 
-from . import simulator
+from . import simulator, waiting
 from .names import assign
 
 _CLOCK = ("simulationtimestep", "timescalefactor")
@@ -100,7 +100,7 @@ def redirected(listener: Listener) -> Iterator[None]:
         (ProgressBar, ProgressBar._print_progress_done, silent),
     )
     atexit.unregister(FormatAdapter.atexit_handler)  # it repeats every warning
-    with ExitStack() as stack:
+    with waiting.patient(), ExitStack() as stack:
         for owner, original, wrapper in wrappers:
             assign(owner, original.__name__, _calling(wrapper, original))
             stack.callback(assign, owner, original.__name__, original)

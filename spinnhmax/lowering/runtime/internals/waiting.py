@@ -1,11 +1,41 @@
-"""sPyNNaker sleeps for as long as a run would take on a board. An emulated one may be quicker."""
+"""sPyNNaker waits for as long as a board would take. An emulated one may be quicker, or slower."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from math import ceil
 from time import sleep
+from typing import Any
 
-from .names import assign
+from .names import assign, replaced
+
+PATIENCE_S = 300
+"""An emulated board translates each firmware when it first runs, perhaps on a busy computer."""
+
+
+@contextmanager
+def patient() -> Iterator[None]:
+    """Within the block, commands and cores have at least `PATIENCE_S`. A crash still shows at once.
+
+    The toolchain's limits are some seconds.
+    """
+    from spinnman.processes import AbstractMultiConnectionProcess as Process
+    from spinnman.transceiver.base_transceiver import BaseTransceiver
+
+    prepare, wait = Process.__init__, BaseTransceiver.wait_for_cores_to_be_in_state
+
+    def prepare_for_longer(process: Any, *arguments: Any, **options: Any) -> None:
+        prepare(process, *arguments, **options)
+        assign(process, "_n_retries", max(process._n_retries, ceil(PATIENCE_S / process._timeout)))
+
+    def wait_for_longer(*arguments: Any, timeout: float | None = None, **options: Any) -> None:
+        wait(*arguments, timeout=timeout and max(timeout, PATIENCE_S), **options)
+
+    with (
+        replaced(Process, {"__init__": prepare_for_longer}),
+        replaced(BaseTransceiver, {"wait_for_cores_to_be_in_state": wait_for_longer}),
+    ):
+        yield
 
 
 def _is_live() -> bool:
@@ -28,8 +58,5 @@ def sleep_skipped(skip: Callable[[float], None]) -> Iterator[None]:
     runner = import_module(
         "spinn_front_end_common.interface.interface_functions.application_runner"
     )
-    assign(runner, "sleep", lambda seconds: (sleep if _is_live() else skip)(seconds))
-    try:
+    with replaced(runner, {"sleep": lambda seconds: (sleep if _is_live() else skip)(seconds)}):
         yield
-    finally:
-        assign(runner, "sleep", sleep)
