@@ -86,7 +86,7 @@ def flooded(networks: int, seed: int) -> Iterator[Result]:
 def announced(result: Result) -> Result:
     """Show progress, with a line for each network."""
     estimate = result.judged.estimate
-    finish = max(layer.finish or 0 for layer in estimate.layers.values()) / estimate.wall_ms
+    finish = estimate.finish_ms / estimate.wall_ms
     case = (
         f"{result.kind}, {estimate.plan.cores} cores, done by {finish:.1%} of {estimate.wall_ms} ms"
     )

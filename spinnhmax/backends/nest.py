@@ -20,6 +20,7 @@ from spinnhmax.errors import BackendError
 from spinnhmax.lowering.lower import lower
 from spinnhmax.lowering.runtime import nest as builder
 from spinnhmax.lowering.runtime.blueprint import Blueprint
+from spinnhmax.lowering.runtime.nest_player import Player
 from spinnhmax.lowering.runtime.player import Layers, Recorded
 from spinnhmax.network import Activity, Network, Spikes, Stimulus
 from spinnhmax.parallel.sandbox import Sandbox
@@ -44,7 +45,7 @@ class _Session:
     ) -> None:
         sim = import_module(_LIBRARY)
         builder.setup(sim, blueprint)
-        self.player = builder.Player(sim, blueprint, record, voltages)
+        self.player = Player(sim, blueprint, record, voltages)
 
     def play(self, recordings: list[tuple[int, Layers]]) -> tuple[list[Recorded], float]:
         self.player.run_s = 0

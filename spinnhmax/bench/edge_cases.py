@@ -128,7 +128,7 @@ def _scaled(
         peak = math.sqrt(low * high)
         given = inputs(network, seed, peak)
         priced = estimate(network, plan, _sample(network, given), wall_ms, board)
-        finish = max(layer.finish or 0 for layer in priced.layers.values()) / wall_ms
+        finish = priced.finish_ms / wall_ms
         if abs(finish - share) < 0.02:
             # The board runs on for some ticks after the input, which must change nothing.
             longer = _sample(network, inputs(network, seed, peak, duration=3 * TICKS))
@@ -193,5 +193,5 @@ def finish_error(priced: Estimate, outcome: Outcome) -> float:
         + sdram.reserved(machine)[machine.part == place.part].max() * (place.role == "synapses")
         for place, core in outcome.statistics.items()
     )
-    estimated = priced.timing.finish.max() * costs.TICK_CYCLES
+    estimated = priced.finish_ms * costs.TICK_CYCLES
     return float((estimated - measured) / (priced.wall_ms * costs.TICK_CYCLES))

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from runtime import board_player
+from runtime import board_player, nest_player
 from runtime.blueprint import Blueprint
 from runtime.internals import names, provenance, routers, simulator
 from runtime.player import Recorded
@@ -70,7 +70,7 @@ class Run:
         builder.setup(self.sim, blueprint)
         if self.on_board:  # set here, since a service puts its own spynnaker.cfg into the folder
             simulator.configure(self.job["spynnaker"])
-        player = board_player.Player if self.on_board else builder.Player
+        player = board_player.Player if self.on_board else nest_player.Player
         return player(self.sim, blueprint, self.job["record"], self.job["voltages"])
 
     def _keep(self, digest: str, recorded: Recorded) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from spinnhmax.lowering.runtime.blueprint import Reference
+from spinnhmax.lowering.runtime.nest import NEVER_MV
 from spinnhmax.network import Layer, Network, Neuron
 from spinnhmax.network.cells import realise
 
@@ -18,7 +19,6 @@ _INSTANT_TICKS = 1 / 32
 """A tau_syn that leaves 1e-14 of a current. NEST takes a far shorter one for equal to tau_m."""
 _TIE = 1e-9
 """The share of its height by which a threshold is lowered, so that a sum equal to it fires."""
-_NEVER_MV = 1e12
 
 
 def reference(network: Network, name: str) -> Reference:
@@ -34,7 +34,7 @@ def reference(network: Network, name: str) -> Reference:
     capacitance = 1000 * (1.0 if neuron.cm is None else neuron.cm)
     # The mV that a steady current of 1 pA adds in one tick.
     steady_mv = -np.expm1(-tick / tau_m) * tau_m / capacitance
-    threshold = np.minimum(_each(layer, layer.threshold), _NEVER_MV)
+    threshold = np.minimum(_each(layer, layer.threshold), NEVER_MV)
     height = threshold - neuron.v_reset
     shared = {
         "C_m": capacitance,

@@ -25,8 +25,9 @@ How a plan is made
    otherwise with `tiling.lists`. That lays a layer's neurons along a curve (`tiling.curves`), and
    cuts the curve wherever a core is full (`tiling.cutting`), by its cycles or by its memory
    (`tiling.memory`), given what it hears (`tiling.sources`).
-4. `cost.demand` counts what the parts ask of each core, `cost.machine` prices that core by core on
-   the chips of `cost.siting`, and `cost.timing` replays the busiest ticks in `cost.timeline`.
+4. `cost.demand` counts what the parts ask of each core, and `cost.siting` finds their chips by the
+   SDRAM of `cost.footprint`. `cost.machine` prices the work core by core, and `cost.timing`
+   replays the busiest ticks in `cost.timeline`.
 5. Packing knows loads, but the verdict hangs on finishes. So `search` repeats steps 3 and 4 with
    other budgets until the finish is just inside the deadline that `cost.clock` sets.
 6. `planner` prices the winner on the whole sample, and `cost.estimate` sums that up by layer.

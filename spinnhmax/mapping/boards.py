@@ -11,14 +11,15 @@ from spinnhmax.errors import InputError
 from spinnhmax.files import locate, read_text
 from spinnhmax.mapping.board_options import PASSED_ON, SWITCHES, cost_ratio, machine_section
 from spinnhmax.mapping.dead_parts import KEYS, cut_off, dead_parts, entries_of
-
-Chip = tuple[int, int]
+from spinnhmax.mapping.dead_parts import Chip as Chip
 
 SDRAM_BYTES = 121_000_000
 """Of a chip's 123.5 MB. sPyNNaker fills what it is given, and forgets the heap's own headers."""
-ROUTING_ENTRIES = 1023
 
-_FEWEST_CORES, _MOST_CORES = 5, 18
+CORES_A_CHIP = 18
+"""With the one that runs the system."""
+
+_FEWEST_CORES = 5
 _SHORT_CHIPS = {(1, 1), (1, 3), (3, 1), (3, 3), (3, 5), (5, 2), (5, 4), (5, 6)}
 """The chips of a 48-chip board on which sPyNNaker's virtual board has 17 cores, not 18."""
 _OLDER_SERVER = re.compile(r"(?:spalloc://)?(\w[\w.-]*(?::\d+)?)/?")
@@ -43,7 +44,7 @@ class Board:
     host: str | None = None
     spalloc: str | None = None
     options: dict[str, str] = field(default_factory=dict, hash=False)
-    max_cores: int = _MOST_CORES
+    max_cores: int = CORES_A_CHIP
     sdram_bytes: int = SDRAM_BYTES
     cost_ratio: float = 1.0
 
@@ -75,7 +76,7 @@ class Board:
         """Cores on each chip of a faultless board, with the one that runs the system."""
         short = _SHORT_CHIPS if self.version >= 4 else set()
         return {
-            chip: min(self.max_cores, _MOST_CORES - (place in short))
+            chip: min(self.max_cores, CORES_A_CHIP - (place in short))
             for ethernet_chip in self.ethernet_chips
             for chip, place in self._places(ethernet_chip).items()
         }
@@ -170,7 +171,7 @@ def _parse(name: str, options: dict[str, str]) -> Board:
         host=options.get("machine_name"),
         spalloc=spalloc and _plain_url(spalloc),
         options={key: options[key] for key in PASSED_ON if key in options},
-        max_cores=_limit(options, "max_machine_core", least=_FEWEST_CORES, most=_MOST_CORES),
+        max_cores=_limit(options, "max_machine_core", least=_FEWEST_CORES, most=CORES_A_CHIP),
         sdram_bytes=_limit(options, "max_sdram_allowed_per_chip", least=1, most=SDRAM_BYTES),
     )
     return _damaged(faultless, {key: entries_of(options, key) for key in KEYS})

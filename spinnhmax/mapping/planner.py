@@ -133,10 +133,10 @@ def _searched(
     for _ in range(_ROUNDS):
         search = new_search(wiring, spikes[ticks])
         best = search.smallest if pack == "size" else search.best()
-        demands = best.estimate.demands
+        demands = best.demands
         timed = timing(demands, spikes, search.clock, sites(demands, search.board))
         estimates.append(summarise(demands, timed, search.clock))
-        if pack == "size" or estimates[-1].real_time or not best.estimate.real_time:
+        if pack == "size" or estimates[-1].real_time or not best.real_time:
             break
         ticks = np.union1d(ticks, timed.worst_ticks)
     return min(estimates, key=lambda estimate: (*estimate.flaws, estimate.clock_ms))

@@ -14,7 +14,7 @@ some to spare and the margin is short.
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import count, islice
 
@@ -50,25 +50,11 @@ _NUDGE = 0.03
 """The share by which the aim moves at a time."""
 
 
-@dataclass(frozen=True, eq=False)
-class Attempt:
-    """A packing, priced on the busiest ticks."""
-
-    estimate: Estimate
-    finish_ms: float
-
-    def figures(self, name: str) -> tuple[float, float]:
-        """A layer's load and finish in ms."""
-        layer = self.estimate.layers[name]
-        return layer.load or 0, layer.finish or 0
-
-
 def merit(estimate: Estimate) -> tuple[float, ...]:
     """Least is best: no loss, keeping up with the sensor, the margin, and then few cores."""
     clock = estimate.clock
-    finish_ms = max(layer.finish or 0 for layer in estimate.layers.values())
     lasts_ms = max(estimate.plan.slowdown * clock.tick_ms, clock.wall_ms)
-    short_of_margin = max(0.0, finish_ms * MARGIN / clock.deadline(lasts_ms) - 1)
+    short_of_margin = max(0.0, estimate.finish_ms * MARGIN / clock.deadline(lasts_ms) - 1)
     return (
         *estimate.flaws,
         round(lasts_ms, 6),
@@ -77,11 +63,11 @@ def merit(estimate: Estimate) -> tuple[float, ...]:
     )
 
 
-def _alike(parts: Sequence[Part], attempt: Attempt) -> bool:
+def _alike(parts: Sequence[Part], attempt: Estimate) -> bool:
     """Whether every layer has as many cores in both."""
     return all(
         layer.cores == cores_of(part for part in parts if part.layer == name)
-        for name, layer in attempt.estimate.layers.items()
+        for name, layer in attempt.layers.items()
     )
 
 
@@ -95,7 +81,7 @@ def _without(board: Board, cores: int) -> Board:
 
 
 class Search:
-    """Tries budgets on the ticks that the packer holds."""
+    """Tries budgets on the ticks that the packer holds. An attempt is a packing, priced on them."""
 
     def __init__(self, packer: Packer, clock: Clock, board: Board, spare_cores: int) -> None:
         self.packer, self.clock, self.board = packer, clock, board
@@ -103,25 +89,25 @@ class Search:
         self._left = _without(board, spare_cores)
 
     @cached_property
-    def smallest(self) -> Attempt:
+    def smallest(self) -> Estimate:
         """The fewest cores that boot, however late they are."""
         return self._priced(self.packer.smallest())
 
-    def best(self) -> Attempt:
+    def best(self) -> Estimate:
         """The attempt of best merit; the smallest if not even that fits the board."""
         goal = self.clock.deadline(self.clock.wall_ms) / MARGIN
-        if self.smallest.finish_ms <= goal or self.smallest.estimate.plan.cores > self.room:
+        if self.smallest.finish_ms <= goal or self.smallest.plan.cores > self.room:
             return self.smallest
         tried = [self.smallest, *self._bisected(goal)]
-        best = min(tried, key=lambda attempt: merit(attempt.estimate))
+        best = min(tried, key=merit)
         near = [one for one in tried if one.finish_ms < _WITHIN_REACH * MARGIN * goal]
-        if near and not (best.finish_ms <= goal and best.estimate.plan.cores > _MANY_CORES):
+        if near and not (best.finish_ms <= goal and best.plan.cores > _MANY_CORES):
             # It is easier to add cores where they are missed than to find those that are not.
-            start = min(near, key=lambda one: one.estimate.plan.cores * max(one.finish_ms, goal))
+            start = min(near, key=lambda one: one.plan.cores * max(one.finish_ms, goal))
             tried += self._balanced(start, goal)
-        return min(tried, key=lambda attempt: merit(attempt.estimate))
+        return min(tried, key=merit)
 
-    def _bisected(self, goal: float) -> Iterator[Attempt]:
+    def _bisected(self, goal: float) -> Iterator[Estimate]:
         """Attempts with one budget for all layers."""
         low, budget, high = goal * _LEAST_BUDGET, goal, self.smallest.finish_ms
         for _ in range(_ATTEMPTS):
@@ -143,13 +129,13 @@ class Search:
             # Aim for the goal in proportion, but cover at most half of what is left.
             budget = max(aimed, math.sqrt(low * high))
 
-    def _balanced(self, attempt: Attempt, goal: float) -> Iterator[Attempt]:
+    def _balanced(self, attempt: Estimate, goal: float) -> Iterator[Estimate]:
         """Ever better attempts with a budget for each layer. Those between may be too large."""
         best, failures = attempt, 0
         latest = MARGIN * goal * (1 - _NUDGE / 2)
         # The finish that the board's cores would give, if it fell in proportion.
-        aim = min(max(goal, attempt.finish_ms * attempt.estimate.plan.cores / self.room), latest)
-        budgets = {name: attempt.figures(name)[0] for name in self.packer.tilers}
+        aim = min(max(goal, attempt.finish_ms * attempt.plan.cores / self.room), latest)
+        budgets = {name: attempt.layers[name].load or 0 for name in self.packer.tilers}
         for _ in range(_BALANCINGS):
             earlier, budgets = budgets, self._rebudgeted(budgets, attempt, aim)
             cycles = {name: budget * self.clock.cycles_per_ms for name, budget in budgets.items()}
@@ -161,50 +147,48 @@ class Search:
                 synapse_cores=self.packer.most_synapse_cores,
                 own=cycles,
             )
-            if not parts or (best.estimate.real_time and _alike(parts, attempt)):
+            if not parts or (best.real_time and _alike(parts, attempt)):
                 return
             attempt = self._priced(parts)
-            failures += bool(best.estimate.real_time)
+            failures += bool(best.real_time)
             if not self._has_room(attempt):
                 aim = min(aim * (1 + _NUDGE), latest)
                 continue
-            if merit(attempt.estimate) < merit(best.estimate):
+            if merit(attempt) < merit(best):
                 best, failures = attempt, 0
                 yield attempt
             if attempt.finish_ms < aim * (1 + _NUDGE):
                 aim = max(goal, aim * (1 - _NUDGE))
 
     def _rebudgeted(
-        self, budgets: Mapping[str, float], attempt: Attempt, aim: float
+        self, budgets: Mapping[str, float], attempt: Estimate, aim: float
     ) -> dict[str, float]:
         """Each layer's budget in ms, for a finish nearer to the aim."""
-        layers = attempt.estimate.layers
-        finishes = {name: attempt.figures(name)[1] for name in budgets}
+        layers = attempt.layers
+        loads = {name: layers[name].load or 0 for name in budgets}
+        finishes = {name: layers[name].finish or 0 for name in budgets}
         for name in reversed(list(budgets)):
             # A layer that waits for its spikes is as late as its sources make it. But the neurons
             # beside synapse cores send on time, however busy those are.
-            load, finish = attempt.figures(name)
+            load, finish = loads[name], layers[name].finish or 0
             for source in budgets.keys() & self.packer.wiring.sources(name):
                 held_up = min(finish - load, finishes[source] - _HEELS * finish) > _CLOSE * aim
                 if held_up and not layers[source].connector.endswith("split"):
                     finishes[source] = max(finishes[source], finishes[name])
         changed = dict(budgets)
         for name, finish in finishes.items():
-            load = attempt.figures(name)[0]
-            spread_thin = layers[name].cores > self.smallest.estimate.layers[name].cores
+            spread_thin = layers[name].cores > self.smallest.layers[name].cores
             if finish > aim:
-                changed[name] = min(budgets[name], load) * max(
-                    aim / finish - _NUDGE / 2, 1 / _LONGEST_STEP
-                )
+                step = max(aim / finish - _NUDGE / 2, 1 / _LONGEST_STEP)
+                changed[name] = min(budgets[name], loads[name]) * step
             elif spread_thin and finish * (1 + _CLOSE) < aim:
                 changed[name] = min(budgets[name] * min(aim / finish, _LONGEST_STEP), aim)
         return changed
 
-    def _has_room(self, attempt: Attempt) -> bool:
-        demands = attempt.estimate.demands
-        return cores_of(demands.parts) <= self.room and fits(demands, self._left)
+    def _has_room(self, attempt: Estimate) -> bool:
+        return attempt.plan.cores <= self.room and fits(attempt.demands, self._left)
 
-    def _attempt(self, budget_ms: float) -> Attempt | None:
+    def _attempt(self, budget_ms: float) -> Estimate | None:
         """The fewest cores that each keep within a budget; None if the board lacks them."""
         budget = budget_ms * self.clock.cycles_per_ms
         parts = self.packer.pack(budget, self.room, synapse_cores=self.packer.most_synapse_cores)
@@ -213,13 +197,13 @@ class Search:
             attempt = None
         split = not parts or any(part.synapse_cores for part in parts)
         # Neurons beside synapse cores all send at once, which can lock the routers.
-        wanting = attempt is None or attempt.estimate.dropping
+        wanting = attempt is None or attempt.dropping
         if split and wanting and (plain := self.packer.pack(budget, self.room, synapse_cores=0)):
             return self._priced(plain)
         return attempt
 
-    def _priced(self, parts: Sequence[Part]) -> Attempt:
+    def _priced(self, parts: Sequence[Part]) -> Estimate:
         demands = Demands(self.packer.wiring, parts)
         placed = sites(demands, self.board)
         timed = timing(demands, self.packer.spikes, self.clock, placed, hasty=True)
-        return Attempt(summarise(demands, timed, self.clock), float(timed.finish.max()))
+        return summarise(demands, timed, self.clock)

@@ -59,7 +59,6 @@ class Wiring:
         self.convolutions = cache(self._convolutions)
         self.fan_in = cache(self._fan_in)
         self.delays = cache(self._delays)
-        self.receptors = cache(self._receptors)
 
     def _links(self, name: str) -> tuple[Connection, ...]:
         """The connections onto a layer, with rounded weights."""
@@ -118,13 +117,6 @@ class Wiring:
     def sources(self, name: str) -> list[str]:
         """The layers that feed this one."""
         return list(dict.fromkeys(link.pre for link in self.links(name)))
-
-    def _receptors(self, name: str) -> int:
-        """How many of the two, excitatory and inhibitory, a layer has synapses on."""
-        ranges = [
-            (link.weights.min(initial=0), link.weights.max(initial=0)) for link in self.links(name)
-        ]
-        return any(low for low, _ in ranges) + any(high for _, high in ranges)
 
     def ring_receptors(self, name: str) -> int:
         """How many a ring buffer must hold. Excitation comes first, so only it can be alone."""

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from spinnhmax.mapping.cost.estimate import LayerEstimate
+from spinnhmax.mapping.cost.estimate import LayerEstimate, Losses
 from spinnhmax.verdict.power import Power
 from spinnhmax.verdict.verification import Verification
 
@@ -23,7 +23,7 @@ class ChipUse:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verdict(Losses):
     """What `spinnhmax map` says of a network on a board.
 
     `fits` is sPyNNaker's own word. `boots` and `real_time` are estimates, unless the plan has been
@@ -68,16 +68,6 @@ class Verdict:
     remedies: list[str] = field(default_factory=list)
     verified: Verification | None = None
     shortest_tick_us: int | None = None
-
-    @property
-    def overflowing(self) -> list[str]:
-        """The layers for which more spikes wait than a core can queue."""
-        return [name for name, layer in self.layers.items() if layer.overflows]
-
-    @property
-    def dropping(self) -> list[str]:
-        """The layers whose spikes a router may drop."""
-        return [name for name, layer in self.layers.items() if layer.drops]
 
     @property
     def ok(self) -> bool:

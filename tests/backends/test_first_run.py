@@ -171,7 +171,6 @@ def test_an_emulated_board_may_take_longer_than_the_toolchain_allows(served, pro
 def test_the_cost_model_has_the_player_s_settings():
     assert provenance.RESERVED_TICKS == hardware.RESERVED_TICKS
     assert sources.start_share(1, 4) == hardware.FIRST_SOURCE + hardware.SOURCE_WINDOW / 4
-    assert Cures(UNFORGETTING).handover_cycles == hardware.SPARE_HANDOVER_CYCLES
     assert simulator._CONTENDED_CYCLES == hardware.SPARE_WORD_CYCLES
 
 

@@ -17,13 +17,14 @@ from spinnhmax.backends.spinnaker.faults import (
 )
 from spinnhmax.mapping.boards import Board
 from spinnhmax.mapping.cost.estimate import estimate
+from spinnhmax.mapping.cost.hardware import SPARE_HANDOVER_CYCLES
 from spinnhmax.mapping.plan import Plan
 from spinnhmax.network import Network
 
 _LARGEST_BUFFER = 4096
 _LONGEST_TICK_MS = 256
-_HANDOVER_CYCLES, _MOST_HANDOVER_CYCLES = 200, 12_800
-"""What a synapse core allows for passing its input on, beyond the time that it first took."""
+_MOST_HANDOVER_CYCLES = 12_800
+"""That a synapse core allows for passing its input on, beyond the time that it first took."""
 
 Planner = Callable[[dict[str, int]], Plan]
 """Makes a plan whose buffers have at least these sizes, by layer."""
@@ -47,7 +48,7 @@ class Cures:
     slowdown: float = 0
     buffers: dict[str, int] = field(default_factory=dict)
     monitors: bool = False
-    handover_cycles: int = _HANDOVER_CYCLES
+    handover_cycles: int = SPARE_HANDOVER_CYCLES
 
     def add(
         self, faults: list[Fault], plan: Plan, board: Board, planner: Planner | None = None

@@ -15,9 +15,7 @@ from spinnhmax.lowering.runtime.blueprint import Blueprint
 from spinnhmax.lowering.runtime.board_player import OutgrownError, Player
 from spinnhmax.lowering.runtime.internals import machine, provenance, simulator, waiting
 from spinnhmax.lowering.runtime.player import Layers, Recorded
-from spinnhmax.mapping.boards import Board, Chip
-
-_CORES_A_CHIP = 18
+from spinnhmax.mapping.boards import CORES_A_CHIP, Board, Chip
 
 
 class Played(NamedTuple):
@@ -157,13 +155,13 @@ def without_dead(board: Board, working: Mapping[Chip, Sequence[int]]) -> Board:
         places = sorted(sizes, key=lambda chip: (chip not in board.ethernet_chips, -sizes[chip]))
         counts = sorted(map(len, working.values()), reverse=True)
         working = {
-            chip: [p for p in range(1, _CORES_A_CHIP) if (*chip, p) not in board.down_cores][:count]
+            chip: [p for p in range(1, CORES_A_CHIP) if (*chip, p) not in board.down_cores][:count]
             for chip, count in zip(places, counts, strict=False)
         }
     dead_cores = {
         (*chip, core)
         for chip, cores in working.items()
-        for core in set(range(1, _CORES_A_CHIP)) - set(cores)
+        for core in set(range(1, CORES_A_CHIP)) - set(cores)
     }
     return replace(
         board,

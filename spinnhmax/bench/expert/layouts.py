@@ -21,9 +21,6 @@ from spinnhmax.mapping.tiling.curves import neuron_orders
 from spinnhmax.network import Activity, Layer, Network, Stimulus
 from spinnhmax.network.cells import realise
 
-STOCK_NEURONS_A_CORE = 256
-_STOCK_RING = 2**13
-"""A core's neurons times the ticks of its longest delay, both rounded up to powers of two."""
 _MOST_SYNAPSE_CORES = 3
 _RUNG = 1.05
 """Each layout of a ladder has this many times the cores of the last, or one more."""
@@ -104,7 +101,7 @@ def _fewest(network: Network, name: str, activity: Activity) -> int:
     layer = network[name]
     if layer.neuron:
         delay = max((link.longest_delay for link in realise(network, name).connections), default=1)
-        most = min(STOCK_NEURONS_A_CORE, _STOCK_RING // costs.power_of_two(delay))
+        most = min(costs.NEURONS_A_CORE, costs.neurons_within_delay(delay))
         return math.ceil(layer.size / most)
     fed = {link.post for link in network.connections if link.pre == name}
     matching = max((_fewest(network, post, activity) for post in fed), default=1)

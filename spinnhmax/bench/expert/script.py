@@ -18,6 +18,7 @@ from spinnhmax.bench.stock import Script, try_script
 from spinnhmax.bench.trials import Outcome
 from spinnhmax.lowering.lower import lower
 from spinnhmax.lowering.runtime.blueprint import Blueprint, Kernel, Population, SynapseList
+from spinnhmax.lowering.runtime.board import cell_type, core_settings
 from spinnhmax.lowering.runtime.board_player import allow_for_handovers
 from spinnhmax.lowering.runtime.player import Layers, Recorded, spike_trains
 from spinnhmax.network import Stimulus
@@ -78,28 +79,20 @@ def _source(sim: Any, part: Population, inputs: Layers, tick_ms: float) -> Any:
         sim.SpikeSourceArray(spike_times=times if any(times) else []),  # it trips on silent cells
         label=part.label,
         structure=_grid(part),
-        additional_parameters={"neurons_per_core": part.per_core[::-1]},
+        additional_parameters=core_settings(part),
     )
 
 
 def _neurons(sim: Any, part: Population) -> Any:
     cells = part.cells
     assert cells is not None
-    has_floor = cells.model == "IF_trunc_delta"
-    model = sim.extra_models.IFTruncDelta if has_floor else getattr(sim, cells.model)
     population = sim.Population(
         part.neurons.size,
-        model(**cells.parameters),
+        cell_type(sim, cells),
         label=part.label,
         initial_values=cells.initial,
         structure=_grid(part),
-        additional_parameters={
-            "neurons_per_core": part.per_core[::-1],
-            "max_expected_summed_weight": [0.75 * 2**15 * cells.step] * 2,
-            "incoming_spike_buffer_size": part.spike_buffer,
-            "n_synapse_cores": part.synapse_cores,
-            "allow_delay_extensions": False,
-        },
+        additional_parameters=core_settings(part),
     )
     population.record("spikes")
     return population

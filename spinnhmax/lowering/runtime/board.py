@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .blueprint import Blueprint, Kernel, Population, Projection
+from .blueprint import Blueprint, Cells, Kernel, Population, Projection
 from .internals import simulator, sources
 from .player import Circuit
 
@@ -45,24 +45,16 @@ def _population(
     from .internals.dealing import Dealer
     from .internals.synapses import Grid, widen
 
-    settings: dict[str, Any] = {"neurons_per_core": part.per_core[::-1]}
+    settings = core_settings(part)
     if part.cells is None:
-        cell_type, initial_values = source(), {}
+        cells, initial_values = source(), {}
     else:
-        cell_type = _model(sim, part.cells.model)(**part.cells.parameters)
-        initial_values = part.cells.initial
-        settings |= {
-            # The toolchain gives a weight the step at which this sum takes 15 bits.
-            "max_expected_summed_weight": [0.75 * 2**15 * part.cells.step] * 2,
-            "incoming_spike_buffer_size": part.spike_buffer,
-            "n_synapse_cores": part.synapse_cores,
-            "allow_delay_extensions": False,
-        }
+        cells, initial_values = cell_type(sim, part.cells), part.cells.initial
         if part.synapse_cores:
             settings["splitter"] = Dealer(firsts)
     population = sim.Population(
         part.neurons.size,
-        cell_type,
+        cells,
         label=part.label,
         initial_values=initial_values,
         additional_parameters=settings,
@@ -73,8 +65,25 @@ def _population(
     return population
 
 
-def _model(sim: Any, name: str) -> Any:
-    return sim.extra_models.IFTruncDelta if name == "IF_trunc_delta" else getattr(sim, name)
+def cell_type(sim: Any, cells: Cells) -> Any:
+    """sPyNNaker's, with the parameters."""
+    has_floor = cells.model == "IF_trunc_delta"
+    model = sim.extra_models.IFTruncDelta if has_floor else getattr(sim, cells.model)
+    return model(**cells.parameters)
+
+
+def core_settings(part: Population) -> dict[str, Any]:
+    """A population's `additional_parameters`, which are all in sPyNNaker's manual."""
+    settings = {"neurons_per_core": part.per_core[::-1]}
+    if part.cells is None:
+        return settings
+    return settings | {
+        # The toolchain gives a weight the step at which this sum takes 15 bits.
+        "max_expected_summed_weight": [0.75 * 2**15 * part.cells.step] * 2,
+        "incoming_spike_buffer_size": part.spike_buffer,
+        "n_synapse_cores": part.synapse_cores,
+        "allow_delay_extensions": False,
+    }
 
 
 def _synapses(sim: Any, link: Projection, blueprint: Blueprint, built: list) -> tuple[Any, Any]:

@@ -35,8 +35,24 @@ class LayerEstimate:
     drops: bool = False  # a router may drop its spikes
 
 
+class Losses:
+    """Which of some `layers` may lose spikes."""
+
+    layers: dict[str, LayerEstimate]
+
+    @property
+    def overflowing(self) -> list[str]:
+        """The layers that may lose spikes however slow the clock."""
+        return [name for name, layer in self.layers.items() if layer.overflows]
+
+    @property
+    def dropping(self) -> list[str]:
+        """The layers whose spikes a router may drop."""
+        return [name for name, layer in self.layers.items() if layer.drops]
+
+
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class Estimate(Losses):
     """A plan with the cost model's figures. Without a sample, nothing is known of its timing."""
 
     layers: dict[str, LayerEstimate]
@@ -70,14 +86,9 @@ class Estimate:
         return round(self.plan.slowdown * self.clock.tick_ms, 6)
 
     @property
-    def overflowing(self) -> list[str]:
-        """The layers that may lose spikes however slow the clock."""
-        return [name for name, layer in self.layers.items() if layer.overflows]
-
-    @property
-    def dropping(self) -> list[str]:
-        """The layers whose spikes a router may drop."""
-        return [name for name, layer in self.layers.items() if layer.drops]
+    def finish_ms(self) -> float:
+        """How far into a tick the latest layer's work ends; 0 without a sample."""
+        return max(layer.finish or 0 for layer in self.layers.values())
 
     @property
     def flaws(self) -> tuple[bool, int, bool]:

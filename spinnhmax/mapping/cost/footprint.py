@@ -10,9 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from spinnhmax.mapping.boards import SDRAM_BYTES
 from spinnhmax.mapping.cost import hardware
 
-_WORD = 4
+MOST_BYTES = 0.85 * SDRAM_BYTES
+"""What the planner lets one tile reserve: an input of 100,000 cells. The rest is for others."""
+
 _MESSAGE_HEADER = 6
 """Before each batch of an input's spikes."""
 _SOURCE_CORE, _NEURON_CORE = 600, 2000
@@ -24,7 +27,8 @@ _NEURON = 480
 def source_bytes(cells: int) -> int:
     """An input's core has room for a spike of every cell on each of the reserved ticks."""
     messages = math.ceil(cells / hardware.KEYS_A_MESSAGE)
-    return _SOURCE_CORE + hardware.RESERVED_TICKS * (_WORD * cells + _MESSAGE_HEADER * messages)
+    a_tick = hardware.WORD_BYTES * cells + _MESSAGE_HEADER * messages
+    return _SOURCE_CORE + hardware.RESERVED_TICKS * a_tick
 
 
 def recorded_words(neurons: Any, voltages: bool) -> Any:
@@ -38,4 +42,4 @@ def recorded_words(neurons: Any, voltages: bool) -> Any:
 def neuron_bytes(neurons: int, voltages: bool, table_words: float = 0) -> int:
     """A tile of neurons whose spikes are recorded, and whose rows have so many words in all."""
     words = hardware.RESERVED_TICKS * recorded_words(neurons, voltages) + table_words
-    return round(_NEURON_CORE + _NEURON * neurons + _WORD * words)
+    return round(_NEURON_CORE + _NEURON * neurons + hardware.WORD_BYTES * words)

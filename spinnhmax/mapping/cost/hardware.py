@@ -11,7 +11,7 @@ SDRAM_ACCESS_CYCLES = 4
 """And what a single load or store takes of it."""
 STORE_CYCLES = 22
 """What that takes of its core, if the SDRAM is free."""
-ROW_HEADER_WORDS = 3
+WORD_BYTES, ROW_HEADER_WORDS = 4, 3
 RESERVED_TICKS = 250
 """Cores reserve SDRAM to play and record for so long."""
 

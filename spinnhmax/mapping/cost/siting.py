@@ -15,11 +15,11 @@ import numpy as np
 
 from spinnhmax.emulator.hardware.layout import LINK_STEPS
 from spinnhmax.errors import InputError
-from spinnhmax.mapping.boards import SDRAM_BYTES, Board, Chip
+from spinnhmax.mapping.boards import CORES_A_CHIP, SDRAM_BYTES, Board, Chip
 from spinnhmax.mapping.cost.demand import Demands
 from spinnhmax.mapping.plan import Part
 
-_CORES_A_CHIP = 17
+_USABLE_CORES = CORES_A_CHIP - 1
 _TILING = 12
 """Boards fill a torus in squares of so many chips."""
 
@@ -90,11 +90,11 @@ def sites(demands: Demands, board: Board | None) -> Sites:
     if board and (on_board := _on_board(parts, _sdram(demands), board)):
         return on_board
     sdram = np.minimum(_sdram(demands), SDRAM_BYTES).tolist()
-    side = max(2, math.ceil(math.sqrt(sum(part.cores for part in parts) / (_CORES_A_CHIP - 1))))
+    side = max(2, math.ceil(math.sqrt(sum(part.cores for part in parts) / (_USABLE_CORES - 1))))
     while True:
         chips = [(x, y) for x in range(side) for y in range(side)]
         neighbours = _neighbours(chips, None)
-        if chip_of := _fill(parts, sdram, [_CORES_A_CHIP] * len(chips), SDRAM_BYTES, neighbours):
+        if chip_of := _fill(parts, sdram, [_USABLE_CORES] * len(chips), SDRAM_BYTES, neighbours):
             return Sites(chips, neighbours, np.array(chip_of))
         side += 1
 
@@ -156,7 +156,7 @@ def _fill(
         tiles = part.cores // tile_cores
         room = np.minimum(free_cores // tile_cores, free_bytes // tile_bytes)
         # The toolchain never returns to a chip with less than one core's share of memory left.
-        room[free_bytes < chip_bytes // _CORES_A_CHIP] = 0
+        room[free_bytes < chip_bytes // _USABLE_CORES] = 0
         for first in np.flatnonzero(room):
             own = [first] * room[first]
             for _, _, chip in _spread(neighbours, [first], room > 0):

@@ -11,7 +11,6 @@ from functools import cache
 import numpy as np
 from scipy.sparse import csr_array
 
-from spinnhmax.mapping.boards import SDRAM_BYTES
 from spinnhmax.mapping.cost import costs, footprint
 from spinnhmax.mapping.plan import Part
 from spinnhmax.mapping.tiling import convolution
@@ -23,8 +22,6 @@ _UNSEEN_SHARE = 0.1
 """Each input counts as sending this share of the mean besides, as the sample is only a sample."""
 _GROWTH = 1.25
 """The step between numbers of cores that are tried when an input cannot keep up."""
-_MOST_BYTES = 0.85 * SDRAM_BYTES
-"""That one core may reserve, for about 100,000 cells. The rest is for others on its chip."""
 _MOST_CORES = 256
 """Each is a population, with a projection onto every part that it feeds."""
 
@@ -52,7 +49,7 @@ class InputTiler:
         while True:
             parts, peak = self._split(cores)
             reserved = footprint.source_bytes(max(part.cells for part in parts))
-            if peak <= budget and (reserved <= _MOST_BYTES or cores == most):
+            if peak <= budget and (reserved <= footprint.MOST_BYTES or cores == most):
                 return parts
             if cores == most:
                 return []

@@ -106,8 +106,7 @@ class Room:
             roomy_queues=True,
         )
         share = estimate.plan.cores / self.cores
-        finish_ms = max(layer.finish or 0 for layer in estimate.layers.values())
-        lateness = finish_ms / estimate.clock.deadline(wall_ms)
+        lateness = estimate.finish_ms / estimate.clock.deadline(wall_ms)
         if share <= 1 and estimate.real_time:
             return Trial(network, estimate, min(share * max(lateness, _EASIEST), 1))
         least = _EXCESS_OF_A_FLAW if any(estimate.flaws) else _LEAST_EXCESS
