@@ -18,6 +18,7 @@ from spinnhmax.events import (
     write_gesture_trials,
 )
 from spinnhmax.events.datasets.loading import spread_sample
+from spinnhmax.events.datasets.names import group_in
 
 
 @pytest.fixture
@@ -180,7 +181,9 @@ def _tree(root, make, outer, inner):
     return root
 
 
-@pytest.mark.parametrize("people", [("user01", "user02"), ("S1", "S2"), ("sitting_a", "sitting_b")])
+@pytest.mark.parametrize(
+    "people", [("user01", "user02"), ("take1", "take2"), ("sitting_a", "sitting_b")]
+)
 def test_people_are_not_taken_for_classes_at_either_level(tmp_path, make, people):
     above = _tree(tmp_path / "above", make, people, ("clap", "wave"))
     below = _tree(tmp_path / "below", make, ("clap", "wave"), people)
@@ -188,6 +191,16 @@ def test_people_are_not_taken_for_classes_at_either_level(tmp_path, make, people
         X, y = load_dataset(folder)
         assert y.tolist() == ["clap"] * 4 + ["wave"] * 4
         assert all(label in Path(x.name).parts for x, label in zip(X, y, strict=True))
+
+
+def test_a_letter_and_a_number_may_be_a_class_or_a_person(tmp_path, make):
+    short = "p1", "p2"
+    for top, inner in (short, ("user01", "user02")), (("user01", "user02"), short):
+        assert set(load_dataset(_tree(tmp_path / top[0], make, top, inner))[1]) == set(short)
+    for top, inner in (short, ("dim", "lit")), (("dim", "lit"), short):
+        with pytest.raises(InputError, match="--class-level"):
+            load_dataset(_tree(tmp_path / "unclear" / top[0], make, top, inner))
+    assert group_in(["p1", "user07_led.npy"]) == "user07"
 
 
 def test_levels_that_could_both_be_classes_need_the_option(tmp_path, make, caplog):

@@ -133,6 +133,15 @@ def test_a_sparse_table_of_whole_milliseconds_does_not_pass_for_microseconds(eve
         as_recordings(table)
 
 
+@pytest.mark.parametrize("kept", [0.05, 0.2])
+def test_a_long_sparse_scene_in_milliseconds_does_not_pass_for_microseconds(data, kept):
+    walk, rng = read(data / "formats" / "dvs128_walking.aedat"), np.random.default_rng(0)
+    table = np.column_stack([(walk.t - walk.t[0]) // 1000, walk.x, walk.y, walk.p])
+    repeats = np.concatenate([table + np.array([10_000 * at, 0, 0, 0]) for at in range(12)])
+    with pytest.raises(InputError, match="--time-unit"):
+        as_recordings(repeats[rng.random(len(repeats)) < kept])
+
+
 def test_brief_real_recordings_from_0_are_still_microseconds(data):
     for one in load_dataset(data / "poker", limit=40)[0]:
         table = np.column_stack([one.t - one.t[0], one.x, one.y, one.p])

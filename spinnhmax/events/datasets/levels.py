@@ -6,7 +6,7 @@ from pathlib import Path
 
 from spinnhmax.errors import InputError
 from spinnhmax.events.datasets.folders import entries
-from spinnhmax.events.datasets.names import group_in, split_of
+from spinnhmax.events.datasets.names import names_a_group, split_of
 
 log = logging.getLogger(__name__)
 
@@ -43,9 +43,9 @@ def _likely_level(path: Path, folders: list[Path]) -> int:
     recurring = [name for name, count in counts.items() if count >= min(len(folders), 2)]
     if len(recurring) < max(2, len(counts) / 2) or any(map(split_of, counts)):
         return 1
-    if all(group_in([name]) for name in counts):
+    if all(map(names_a_group, counts)):
         return 1
-    if all(group_in([folder.name]) for folder in folders):
+    if all(names_a_group(folder.name) for folder in folders):
         log.warning(
             "Took %r for a person or sitting, and %r for a class. If not, give --class-level 1.",
             folders[0].name,

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from spinnhmax.errors import InputError
 from spinnhmax.events.formats.columns import FormatError
@@ -14,7 +14,9 @@ SPLITS = {
 }
 _GROUP_WORDS = "user|subject|subj|person|participant|signer|volunteer|session|sitting|day"
 _GROUP = re.compile(rf"(?<![a-z])({_GROUP_WORDS})([-_ ]?\d+|[-_ ][a-z](?![a-z]))", re.IGNORECASE)
-_GROUP_ALONE = re.compile(r"([spu]|take|trial|run|rec|batch|part)[-_ ]?\d+", re.IGNORECASE)
+_TAKE = re.compile(r"(take|trial|run|rec|batch|part)[-_ ]?\d+", re.IGNORECASE)
+_INITIAL = re.compile(r"[spu][-_ ]?\d+", re.IGNORECASE)
+"""Such as p1, which may be a person, but also a posture."""
 
 
 def split_of(name: str) -> str | None:
@@ -53,7 +55,13 @@ def label_pattern(text: str) -> re.Pattern[str]:
     return pattern
 
 
-def group_in(names: Iterable[str]) -> str:
-    """The first mention in these names of a person or a sitting, such as user07, or else ""."""
-    mentions = (_GROUP.search(name) or _GROUP_ALONE.fullmatch(name) for name in names)
+def names_a_group(name: str) -> bool:
+    """Whether it is surely that of a person or a sitting, as user07 and take_2 are."""
+    return bool(_GROUP.search(name) or _TAKE.fullmatch(name))
+
+
+def group_in(names: Sequence[str]) -> str:
+    """The surest mention in these names of a person or a sitting, or else ""."""
+    finders = _GROUP.search, _TAKE.fullmatch, _INITIAL.fullmatch
+    mentions = (find(name) for find in finders for name in names)
     return next((mention[0].lower() for mention in mentions if mention), "")

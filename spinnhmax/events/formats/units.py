@@ -20,6 +20,9 @@ EPOCH_MS = 1e12, 4e12
 """The years 2001 to 2096 in milliseconds since 1970, or some weeks of a camera's microseconds."""
 BRIEF_TICKS, QUICK_TICKS = 65_000, 200
 """As microseconds, few recordings are shorter, and in few does a pixel fire again sooner."""
+BURST_TICKS = 40
+"""In real scenes, a pixel often fires again within 15 ms, but rarely within 100 us."""
+HOUR_MS = 3_600_000
 FEW_EVENTS = 20
 """A table with fewer has no rate to judge by."""
 
@@ -37,7 +40,8 @@ def inferred_unit(
         raise _unclear(t)
     if whole and whole_times_are_us and not _is_odd_for_microseconds(t):
         return "us"
-    interval = _median_interval(t, x, y)
+    intervals = _intervals(t, x, y)
+    interval = float(np.median(intervals)) if len(intervals) >= max(50, len(t) / 5) else None
     believable = {
         unit
         for unit, scale in MICROSECONDS.items()
@@ -45,6 +49,8 @@ def inferred_unit(
     }
     if whole and whole_times_are_us and "us" in believable:
         return "us"
+    if whole and _bursts_as_milliseconds_do(t, intervals):
+        raise _unclear(t)
     unit = _of_whole_times(t, interval, believable) if whole else _of_fractions(t, believable)
     if unit is None or (unit not in earlier and believable.intersection(earlier)):
         raise _unclear(t)
@@ -55,6 +61,13 @@ def _is_odd_for_microseconds(t: np.ndarray) -> bool:
     """Whether the events come over two a tick, or sparsely and in whole thousands of ticks."""
     span = float(t.max()) - float(t.min())
     return len(t) > 2 * span or (len(t) < span / 1000 and not (t.astype(np.int64) % 1000).any())
+
+
+def _bursts_as_milliseconds_do(t: np.ndarray, intervals: np.ndarray) -> bool:
+    """Whether pixels often fire again within a few ticks, of a clock that stops within an hour."""
+    if len(intervals) < FEW_EVENTS or float(t.max()) - float(t.min()) > HOUR_MS:
+        return False
+    return bool(np.quantile(intervals, 0.05) < BURST_TICKS)
 
 
 def _unclear(t: np.ndarray) -> FormatError:
@@ -101,9 +114,8 @@ def has_fourth_decimal(t: np.ndarray) -> bool:
     return bool((np.abs(exact - exact.round(3)) > 2 * np.spacing(np.abs(t)) + 1e-9).any())
 
 
-def _median_interval(t: np.ndarray, x: np.ndarray, y: np.ndarray) -> float | None:
-    """None unless enough pixels fire twice to tell."""
+def _intervals(t: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The times between two events of one pixel."""
     order = np.lexsort((t, x, y))
     t, x, y = t[order].astype(np.float64), x[order], y[order]
-    intervals = np.diff(t)[(x[1:] == x[:-1]) & (y[1:] == y[:-1]) & (t[1:] > t[:-1])]
-    return float(np.median(intervals)) if len(intervals) >= max(50, len(t) / 5) else None
+    return np.diff(t)[(x[1:] == x[:-1]) & (y[1:] == y[:-1]) & (t[1:] > t[:-1])]
