@@ -12,11 +12,14 @@ import spinnhmax
 from spinnhmax.bench import ordinary
 from spinnhmax.bench.speed import Timing, best_of
 from spinnhmax.errors import BackendError
-from spinnhmax.events import ALPHABET, object_dataset, write
+from spinnhmax.events import ALPHABET, concatenate, object_dataset, write
+from spinnhmax.events.writing import write_by_class
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.parallel.sandbox import Sandbox
 
 MODEL = "nmnist-spin2"
+_WINDOW_MS = 320
+"""A little longer than an N-MNIST recording."""
 
 # A child counts its parent's memory as its own, so a small process stands between the two.
 _MEASURE = """import resource, subprocess, sys
@@ -29,11 +32,21 @@ def synthetic(folder: Path) -> Path:
     """Stand-ins of N-MNIST's layout and sensor, for timing where the real set is not at hand."""
     for seed, (split, each) in enumerate((("train", 200), ("test", 100))):
         X, y = object_dataset(ALPHABET, each, size=34, random_state=seed)
-        for number, (recording, label) in enumerate(zip(X, y, strict=True)):
-            place = folder / "nmnist" / split / str(ALPHABET.index(label))
-            place.mkdir(parents=True, exist_ok=True)
-            write(place / f"{number}.bin", recording)
+        digits = [str(ALPHABET.index(label)) for label in y]
+        write_by_class(folder / "nmnist" / split, X, digits, "bin")
     return folder
+
+
+def _end_to_end(data: Path, count: int, folder: Path) -> Path:
+    """One long file of that many recordings, a window each, alone in a folder of the class 0."""
+    recordings, _ = spinnhmax.load_dataset(data, limit=count)
+    parts = [
+        replace(recording, t=recording.t - recording.t[0] + number * _WINDOW_MS * 1000)
+        for number, recording in enumerate(recordings)
+    ]
+    (folder / "0").mkdir(parents=True)
+    write(path := folder / "0" / "long.npy", concatenate(parts))
+    return path
 
 
 def _process(label: str, *arguments: object, repeats: int = 1) -> Timing:
@@ -61,17 +74,20 @@ def commands(data: Path, scratch: Path) -> Iterator[Timing]:
         yield _process(f"predict, {count}", "predict", MODEL, *files[:count], repeats=3)
     yield _process("simulate", "simulate", MODEL, files[0], repeats=2)
     for count in len(files) // 10, len(files):
-        yield _process(f"evaluate, {count:,}", "evaluate", MODEL, test, "--limit", count)
+        some = MODEL, test, "--limit", count
+        yield _process(f"evaluate, {count:,}", "evaluate", *some)
+        yield _process(f"export, {count:,}", "export", *some, "-o", scratch / f"export{count}")
+        yield _process(f"report, {count:,}", "report", *some, "-o", scratch / "report.html")
+        long = _end_to_end(test, count, folder := scratch / f"long{count}")
+        windowed = MODEL, folder, "--window-ms", _WINDOW_MS
+        yield _process(f"evaluate --window-ms, {count:,} in one file", "evaluate", *windowed)
+        yield _process(f"predict, {count:,} in one file", "predict", MODEL, long)
     for count in trained // 10, trained:
         where = "-o", scratch / "model.npz", "--limit", count
         yield _process(f"train hmax-spin2, {count:,}", "train", "hmax-spin2", train, *where)
     for model, board in (MODEL, "spin2"), ("nmnist-spin4", "spin4"):
         yield _process(f"map {model}", "map", model, "--board", board, "--sample", test)
     yield _process("live, one replay", "live", MODEL, files[0])
-    for count in 10, 500:
-        few = MODEL, test, "--limit", count
-        yield _process(f"export, {count}", "export", *few, "-o", scratch / f"export{count}")
-        yield _process(f"report, {count}", "report", *few, "-o", scratch / "report.html")
     for count in 1, 10:
         few = MODEL, test, "--limit", count
         yield _process(f"compare fast,nest, {count}", "compare", *few, "--backends", "fast,nest")
