@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from spinnhmax.events import Recording
 from spinnhmax.gesture.motion import DIRECTIONS
 from spinnhmax.model.recogniser import Recogniser
-from spinnhmax.network import Convolution, Local
+from spinnhmax.network import Activity, Convolution, Local
 
 ARROWS = "→↘↓↙←↖↑↗"
 NEURONS_SHOWN = 3
@@ -43,12 +43,19 @@ def feature_maps(recogniser: Recogniser, recordings: Sequence[Recording]) -> Fig
     >>> model = GestureNet(input_size=24, reservoir_size=64, copies=0).fit(X[:3], y[:3])
     >>> feature_maps(model.recogniser_, X[:3]).savefig("maps.png")
     """
+    samples = [next(recogniser.samples([recording])) for recording in recordings]
+    return feature_maps_of(recogniser, samples, list(recogniser.simulate(samples)))
+
+
+def feature_maps_of(
+    recogniser: Recogniser, samples: Sequence[Recording], activities: Sequence[Activity]
+) -> Figure:
+    """As `feature_maps`, for samples that have been simulated."""
     network = recogniser.network
     source, first = network.layers[:2]
-    samples = [next(recogniser.samples([recording])) for recording in recordings]
     figure, axes = _grid(3, len(samples), 1.7, 0.8)
     coloured = False
-    for sample, activity, column in zip(samples, recogniser.simulate(samples), axes.T, strict=True):
+    for sample, activity, column in zip(samples, activities, axes.T, strict=True):
         label = int(recogniser.readout(activity).argmax())
         events = np.zeros((sample.height, sample.width))
         np.add.at(events, (sample.y, sample.x), 1)

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from spinnhmax.events import Recording
 from spinnhmax.mapping.cost.clock import LATEST_FINISH
 from spinnhmax.model.recogniser import Recogniser
+from spinnhmax.network import Activity
 from spinnhmax.report import gesture, tables
 from spinnhmax.report.board import board_figure
 from spinnhmax.report.filters import first_weights, hmax_filters
@@ -42,6 +43,7 @@ def report_page(
     `examples` are recordings to draw, each short enough for the network to take whole.
     """
     verdict = fit.verdict()
+    activities = list(recogniser.simulate(examples))
     labelled = summary["accuracy"] is not None
     return render(
         "page.html",
@@ -52,10 +54,10 @@ def report_page(
         outcomes=tables.outcomes(summary),
         most_rows=_MOST_ROWS,
         confusion=tables.confusion(summary["classes"], summary["confusion"]) if labelled else None,
-        filters=_filters(recogniser, examples),
+        filters=_filters(recogniser, examples, activities),
         sampled=len(fit.sample),
         activity=tables.activity(fit.sample, recogniser.network.tick_ms),
-        rasters=_rasters(recogniser, examples[:EXAMPLES]),
+        rasters=_rasters(recogniser, examples[:EXAMPLES], activities[:EXAMPLES]),
         verdict=verdict,
         latest_finish=LATEST_FINISH,
         board_figure=board_figure(fit) if verdict.fits else None,
@@ -63,21 +65,26 @@ def report_page(
     )
 
 
-def _filters(recogniser: Recogniser, examples: Sequence[Recording]) -> list[tuple[Figure, str]]:
+def _filters(
+    recogniser: Recogniser, examples: Sequence[Recording], activities: Sequence[Activity]
+) -> list[tuple[Figure, str]]:
     """Pictures of the weights, with their captions."""
     if recogniser.recipe["model"] == "hmax":
         return [(hmax_filters(recogniser), "Red weights excite, and blue ones inhibit.")]
     if recogniser.recipe["model"] == "gesture":
+        maps = gesture.feature_maps_of(recogniser, examples, activities)
         return [
             (gesture.filters(recogniser), "The first layer's weights."),
-            (gesture.feature_maps(recogniser, examples), "What that layer makes of recordings."),
+            (maps, "What that layer makes of recordings."),
         ]
     return [(first_weights(recogniser.network), "Red weights excite, and blue ones inhibit.")]
 
 
-def _rasters(recogniser: Recogniser, examples: Sequence[Recording]) -> list[Raster]:
+def _rasters(
+    recogniser: Recogniser, examples: Sequence[Recording], activities: Sequence[Activity]
+) -> list[Raster]:
     rasters = []
-    for example, activity in zip(examples, recogniser.simulate(examples), strict=True):
+    for example, activity in zip(examples, activities, strict=True):
         label = recogniser.label(recogniser.readout(activity))
         rasters.append(Raster(stages_figure(recogniser.network, activity), example.name, label))
     return rasters
