@@ -76,7 +76,8 @@ def build(stepped: Stepped, route: Route, most_spikes: Mapping[str, int] | None 
             copies if cells.many and route.subtracts(cells) else 1,
             route.mirrors if cells.floor is not None and route.subtracts(cells) else 0,
         )
-        notes += [f"{name} {change}" for change in replace(route, copies=copies).changes(cells)]
+        changes = replace(route, copies=copies).changes(cells)
+        notes += [f"layer {name} {change}" for change in changes]
     layers = {INPUT: Layer(INPUT, stepped.input_shape)}
     synapses: list[tuple[str, Link]] = []
     for name, cells in stepped.cells.items():

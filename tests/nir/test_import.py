@@ -99,7 +99,7 @@ def test_calibration_gives_bursting_neurons_more_cells():
     given = {"reset": "subtract", "floor": None, "frame_ms": 10.007, "classes": CLASSES}
     plain = import_nir(source, sensor=(WIDTH, HEIGHT), **given)
     calibrated = import_nir(source, X, n_jobs=1, **given)
-    assert plain.notes == ("cells fires at most once in a step",)
+    assert plain.notes == ("layer cells fires at most once in a step",)
     assert plain.model.score(*HELD_OUT) < 0.7
     assert (calibrated.agreement, calibrated.accuracy) == (1, None)
     assert calibrated.model.score(*HELD_OUT) == 1
