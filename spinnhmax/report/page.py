@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from matplotlib.figure import Figure
 
 from spinnhmax.events import Recording
-from spinnhmax.mapping.cost.clock import LATEST_FINISH
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.network import Activity
 from spinnhmax.report import gesture, tables
@@ -59,7 +58,7 @@ def report_page(
         activity=tables.activity(fit.sample, recogniser.network.tick_ms),
         rasters=_rasters(recogniser, examples[:EXAMPLES], activities[:EXAMPLES]),
         verdict=verdict,
-        latest_finish=LATEST_FINISH,
+        latest_finish=fit.estimate.clock.deadline(verdict.wall_ms) / verdict.wall_ms,
         board_figure=board_figure(fit) if verdict.fits else None,
         recipe=recogniser.recipe,
     )
