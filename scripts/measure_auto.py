@@ -1,9 +1,9 @@
 """What `auto` foretells and achieves on real data, and how well its model knows the unknown.
 
-Usage: python scripts/measure_auto.py [--board BOARD] [--splits N] [SET ...]
+Usage: python scripts/measure_auto.py [--board BOARD] [--splits N] [--left-out N] [SET ...]
 
-"Disturbed" is the test set as from another sitting: see docs/choosing.md. For the two AUROCs, the
-chosen recipe is trained again without each third of the classes (without each class, if there are
+"Disturbed" is the test set as from another sitting: see docs/choosing.md. For the unknown, the
+chosen recipe is trained again without each third of the classes (without one class, if there are
 under six), and familiarity must tell the test recordings of the others from those.
 """
 
@@ -12,77 +12,108 @@ import time
 from itertools import islice
 
 import numpy as np
-from real_sets import SETS, Labelled
+from measure_tolerance import turntable
+from real_sets import SETS as REAL_SETS
+from real_sets import Labelled
 from sklearn.base import clone
 
 from spinnhmax import Auto
 from spinnhmax.backends.fast import Fast
 from spinnhmax.events import object_array
-from spinnhmax.model.evaluation import auroc, baseline_right, interval
+from spinnhmax.model.confidence import calibration_error
+from spinnhmax.model.evaluation import (
+    auroc,
+    baseline_right,
+    effective_number,
+    interval,
+    source_sizes,
+)
 from spinnhmax.selection.exam import disturbed_copies
 from spinnhmax.selection.windows import cut_up
 
-COLUMNS = (
-    "Set | Chosen | Foretold | n | Accuracy | 95% interval | Baseline | Disturbed | Its baseline | "
-    "No label | Disturbed, no label | AUROC | Disturbed AUROC | Unknown, no label | CPU minutes"
-)
-_LEFT_OUT = 3
-"""The most sets of classes that are left out in turn."""
+SETS = REAL_SETS | {"turntable": turntable}
+SURE = 0.9
+"""A label with a higher confidence counts as confident."""
 
 
-def tally(auto: Auto, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Rows: whether the model was right, the baseline was right, and there was no label."""
-    answers = list(auto.recogniser_.answers(X, Fast(auto.n_jobs), audit=True))
-    right = np.array([answer.best for answer in answers]) == y
-    return np.array([right, baseline_right(answers, y), [a.label is None for a in answers]])
+class Tally:
+    """The answers to the test recordings of one or more splits."""
+
+    def __init__(self) -> None:
+        self.answers: list = []
+        self.labels: list = []
+        self.no_network: list[bool] = []
+
+    def add(self, auto: Auto, X: np.ndarray, y: np.ndarray) -> None:
+        answers = list(auto.recogniser_.answers(X, Fast(auto.n_jobs), audit=True))
+        self.answers += answers
+        self.labels += y.tolist()
+        self.no_network += baseline_right(answers, y).tolist()
+
+    def __str__(self) -> str:
+        right = np.array([answer.best for answer in self.answers]) == self.labels
+        confidence = np.array([answer.confidence for answer in self.answers])
+        labelled = np.array([answer.label is not None for answer in self.answers])
+        # As in `evaluate`, the windows of one recording count as one answer.
+        sources = effective_number(source_sizes(self.answers, np.array(self.labels)))
+        low, high = interval(right.mean(), sources)
+        return (
+            f"{right.mean():.1%} ({low:.0%} to {high:.0%}) of {len(right)}; "
+            f"no network {np.mean(self.no_network):.1%}; no label {1 - labelled.mean():.1%}; "
+            f"mean confidence {confidence.mean():.1%}; "
+            f"calibration error {calibration_error(confidence, right):.3f}; "
+            f"confidently wrong {(labelled & ~right & (confidence > SURE)).mean():.1%}"
+        )
 
 
-def unknown(auto: Auto, train: Labelled, tests: list[np.ndarray], y: np.ndarray) -> list[float]:
-    """The mean AUROC on each test set, and the share of the first's unknown with no label."""
+def unknown(auto: Auto, train: Labelled, test: Labelled, copies: np.ndarray, turns: int) -> str:
+    """How test recordings fare, and their disturbed copies, if training lacked their class."""
     window_ms, classes, figures = auto.choice_.window_ms, auto.classes_, []
     samples, owners = cut_up(train[0], window_ms and round(1000 * window_ms))
     samples, labels = object_array(samples), train[1][owners]
-    step = len(classes) if len(classes) < 6 else _LEFT_OUT
-    for start in range(min(step, _LEFT_OUT)):
-        seen, known = (~np.isin(names, classes[start::step]) for names in (labels, y))
+    step = len(classes) if len(classes) < 6 else 3
+    for start in range(min(step, turns)):
+        seen, known = (~np.isin(names, classes[start::step]) for names in (labels, test[1]))
         if known.all() or not known.any():
             continue
         model = clone(auto.estimator_).fit(samples[seen], labels[seen])
-        answers = [object_array(model.answers(X)) for X in tests]
-        rejected = np.mean([answer.label is None for answer in answers[0][~known]])
-        figures.append([*(auroc(own[known], own[~known]) for own in answers), rejected])
-    return np.mean(figures, axis=0).tolist()
+        clean, disturbed = (object_array(model.answers(X)) for X in (test[0], copies))
+        figures.append(
+            [
+                auroc(clean[known], clean[~known]),
+                auroc(disturbed[known], disturbed[~known]),
+                np.mean([answer.label is None for answer in clean[known]]),
+                np.mean([answer.label is None for answer in clean[~known]]),
+                np.mean([a.label is not None and a.confidence > SURE for a in clean[~known]]),
+            ]
+        )
+    return (
+        "AUROC {:.2f}, disturbed {:.2f}; no label: known {:.1%}, unknown {:.0%}; "
+        "unknown with a confident label {:.0%}"
+    ).format(*np.mean(figures, axis=0))
 
 
-def measure(name: str, board: str | None, splits: int | None, jobs: int) -> list[str]:
-    choices, clean, disturbed, novel, seconds = [], [], [], [], []
-    for train, (X, y) in islice(SETS[name](), splits):
+def measure(name: str, options: argparse.Namespace) -> None:
+    print(name, flush=True)
+    clean, disturbed = Tally(), Tally()
+    for number, (train, (X, y)) in enumerate(islice(SETS[name](), options.splits)):
         start = time.process_time()
-        auto = Auto(board=board, n_jobs=jobs, minutes=60).fit(*train)  # load must not cut it short
-        seconds.append(time.process_time() - start)
+        # The time limit is by the clock, and other work on the machine must not cut it short.
+        auto = Auto(board=options.board, n_jobs=options.jobs, minutes=600).fit(*train)
+        minutes, choice = (time.process_time() - start) / 60, auto.choice_
+        foretold = "nothing" if choice.accuracy is None else f"{choice.accuracy:.1%}"
+        print(
+            f"  trained on {len(train[1])} in {minutes:.1f} CPU minutes: {choice.recipe} "
+            f"{choice.changes}; foretold {foretold}, disturbed {choice.disturbed:.1%}"
+        )
+        for one in choice.tried:
+            print(f"    {one}")
         copies = object_array(disturbed_copies(list(X), 1, np.random.default_rng(1)))
-        choices.append(auto.choice_)
-        clean.append(tally(auto, X, y))
-        disturbed.append(tally(auto, copies, y))
-        novel = novel or unknown(auto, train, [X, copies], y)  # on the first split alone
-    n = sum(rows.shape[1] for rows in clean)
-    right, baseline, rejected = np.hstack(clean).mean(1)
-    disturbed_right, disturbed_baseline, disturbed_rejected = np.hstack(disturbed).mean(1)
-    foretold = [choice.accuracy for choice in choices if choice.accuracy is not None]
-    shares = baseline, disturbed_right, disturbed_baseline, rejected, disturbed_rejected
-    return [
-        name,
-        "; ".join(dict.fromkeys(choice.toml().replace("\n", ", ") for choice in choices)),
-        f"{np.mean(foretold):.1%}" if foretold else "none",
-        str(n),
-        f"{right:.1%}",
-        "{:.0%} to {:.0%}".format(*interval(right, n)),
-        *(f"{share:.1%}" for share in shares),
-        f"{novel[0]:.2f}",
-        f"{novel[1]:.2f}",
-        f"{novel[2]:.0%}",
-        f"{max(seconds) / 60:.1f}",
-    ]
+        clean.add(auto, X, y)
+        disturbed.add(auto, copies, y)
+        if number == 0 and options.left_out:
+            print(f"  {unknown(auto, train, (X, y), copies, options.left_out)}", flush=True)
+    print(f"  as it is: {clean}\n  disturbed: {disturbed}", flush=True)
 
 
 def main() -> None:
@@ -90,13 +121,13 @@ def main() -> None:
     parser.add_argument("sets", nargs="*", metavar="SET", help=", ".join(SETS))
     parser.add_argument("--board")
     parser.add_argument("--splits", type=int, help="only the first few of each set's splits")
+    parser.add_argument("--left-out", type=int, default=3, help="trainings that lack some classes")
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
     if unknown_sets := set(options.sets) - set(SETS):
         parser.error(f"there is no set {min(unknown_sets)}")
-    print(COLUMNS)
     for name in options.sets or SETS:
-        print(" | ".join(measure(name, options.board, options.splits, options.jobs)), flush=True)
+        measure(name, options)
 
 
 if __name__ == "__main__":

@@ -105,13 +105,19 @@ class Search:
         if self._finishers and self._is_late(self.longest_s + self._leader(exam)[0].training_s):
             return run._replace(stopped="not tried: no time")
         try:
-            run = self._sit(run, self._sized(network, exam), exam, samples)
+            sat = self._sit(run, network, exam, samples)
+            # Sizing costs more than an exam, so it waits until a candidate leads.
+            if self._would_lead(sat, exam) and (sized := self._sized(network, exam)) != network:
+                sat = self._sit(run, sized, exam, samples)
         except (FitError, CalibrationError, InputError) as error:
             self.errors.append(error)
             fault = "does not fit" if isinstance(error, FitError) else "cannot take this data"
             return run._replace(stopped=f"not tried: it {fault}")
         self.longest_s = max(self.longest_s, time.monotonic() - start)
-        return run
+        return sat
+
+    def _would_lead(self, run: _Run, exam: Exam) -> bool:
+        return not run.stopped and preferred([*self._finishers, *run.entries], exam) in run.entries
 
     def _sized(self, candidate: Candidate, exam: Exam) -> Candidate:
         if self.room is None:
