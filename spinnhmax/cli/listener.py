@@ -92,6 +92,7 @@ def _figures(run: "BoardRun") -> dict[str, Any]:
         "late_inputs": run.late_inputs,
         "withheld": run.withheld,
         "recovered": run.recovered,
+        "rest_ticks": run.rest_ticks,
     }
 
 

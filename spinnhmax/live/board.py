@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from spinnhmax.backends.fast import with_room
-from spinnhmax.backends.spinnaker import SpiNNaker, plan_for, toolchain
+from spinnhmax.backends.spinnaker import SpiNNaker, toolchain
 from spinnhmax.backends.spinnaker.connection import connected
 from spinnhmax.backends.spinnaker.faults import Fault
 from spinnhmax.errors import FitError, InputError
@@ -17,11 +17,11 @@ from spinnhmax.live.link import Link
 from spinnhmax.live.output import Output
 from spinnhmax.live.reader import Reader, Spif
 from spinnhmax.live.retina import with_retina
+from spinnhmax.live.schedule import Schedule, live_planner, schedule
 from spinnhmax.live.session import LiveSession
 from spinnhmax.live.sources import Replay, Source
 from spinnhmax.lowering.lower import lower
 from spinnhmax.mapping.boards import Board, load_board
-from spinnhmax.mapping.plan import Plan
 from spinnhmax.model.focus import Focus
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.parallel.sandbox import Sandbox
@@ -29,7 +29,7 @@ from spinnhmax.parallel.sandbox import Sandbox
 
 @dataclass(frozen=True)
 class BoardRun:
-    """With any `faults`, the labels are void. `Exchange` and `Output` explain the counts."""
+    """With any `faults`, the labels are void. docs/live.md explains the counts."""
 
     cores: int
     faults: list[Fault]
@@ -37,6 +37,7 @@ class BoardRun:
     late_inputs: int
     withheld: int
     recovered: int
+    rest_ticks: int
 
 
 def label_on_board(
@@ -63,37 +64,31 @@ def label_on_board(
     network = with_room(network, inputs)
     spare = 1 + isinstance(source, Spif)  # for the live output, and to start SPIF
 
-    in_turn = isinstance(encoder, Focus)
-    # Windows that overlap, and yet are played in turn, leave less time for each tick.
-    overlap = max(encoder.window_us / step_us, 1) if in_turn else 1
-    stream_tick_us = max(int(encoder.tick_us / overlap), 1)
-
-    def planned(board: Board) -> Plan:
-        wall_ms = stream_tick_us / 1000 / source.speed
-        plan = backend.plan or plan_for(
+    def scheduled(board: Board) -> Schedule:
+        planner = live_planner(network, board, inputs, spare, replay=not isinstance(source, Spif))
+        timing = schedule(
+            recogniser.frontend,
             network,
-            board,
-            inputs,
-            spare_cores=spare,
-            convolution_cores=False,
-            replay=not isinstance(source, Spif),
-            roomy_queues=True,
-            wall_ms=wall_ms,
+            lambda wall_ms: backend.plan or planner(wall_ms),
+            step_us,
+            source.speed,
         )
-        if plan.lags and isinstance(source, Spif):
+        if timing.plan.lags and isinstance(source, Spif):
             raise InputError("SPIF's events are played only once; plan with replay=False.")
-        plan.check_room(board, spare)
-        _keep_pace(source, stream_tick_us, plan.slowdown * network.tick_ms, board, backend.notify)
-        return plan
+        timing.plan.check_room(board, spare)
+        clock_ms = timing.plan.slowdown * network.tick_ms
+        _keep_pace(source, timing.tick_us, clock_ms, board, backend.notify)
+        return timing
 
-    plan, layers = planned(board), recogniser.readout.layers
+    (plan, stream_tick_us, rest), layers = scheduled(board), recogniser.readout.layers
+    next(recogniser.answers(sample[:1]), None)  # compiles, before the clock starts
     if isinstance(source, Spif) and backend.emulate:
         raise InputError("The emulated board has no SPIF interface; replay a file on it instead.")
     with backend.located(board) as (machine, _), Link(machine["machine_name"]) as link:
         configuration = toolchain.settings(board, **machine)
         with connected(configuration, board, LiveSession) as sandbox:
             if (working := sandbox.call("working_board")).cores < board.cores:
-                plan = planned(working)
+                plan, stream_tick_us, rest = scheduled(working)
             tick_us = round(stream_tick_us / source.speed)
             sandbox.call("build", lower(network, plan), layers, link.address, tick_us)
             _load(sandbox, source)
@@ -104,8 +99,12 @@ def label_on_board(
                 while exchange.clock < 0:
                     exchange.wait()
                 reader = Reader(recogniser, source, exchange, tell)
-                feed = reader.feed_in_turn if in_turn else reader.feed
-                (reader.listen if isinstance(source, Spif) else feed)(step_us)
+                if isinstance(source, Spif):
+                    reader.listen(step_us)
+                elif isinstance(encoder, Focus):
+                    reader.feed_in_turn(step_us, rest)
+                else:
+                    reader.feed(step_us)
             faults = sandbox.call("stop", exchange.injected)
     if exchange.withheld:
         backend.notify(
@@ -115,10 +114,11 @@ def label_on_board(
     return BoardRun(
         cores=plan.cores + spare,
         faults=faults,
-        idle_ticks=0 if in_turn else exchange.idle_ticks,  # a wait between turns harms neither
+        idle_ticks=exchange.idle_ticks,
         late_inputs=exchange.late_inputs,
         withheld=exchange.withheld,
         recovered=output.recovered,
+        rest_ticks=rest,
     )
 
 

@@ -78,12 +78,16 @@ class Exchange:
             pairs = np.hstack([(core.keys, core.neurons) for core in cores if core.layer == name])
             self._outputs[name] = pairs[:, pairs[0].argsort()]
 
-    def inject(self, spikes: Spikes) -> None:
-        """Queue the stream's ticks from `given` up to `spikes.duration`."""
+    def inject(self, spikes: Spikes, may_wait: bool = False) -> None:
+        """Queue the stream's ticks from `given` up to `spikes.duration`.
+
+        If the board `may_wait` before them at no harm, they get the usual lead, and not the least.
+        """
         start, clock = int(self.given), self.clock
-        if not start or self._place(start) < clock + self._margin:
+        may_wait = may_wait or not start
+        if self._place(start) < clock + (self._lead if may_wait else self._margin) or not start:
             shift = max(clock + self._lead, FIRST_TICK) - start
-            self.idle_ticks += shift - self._shifts[-1][1] if start else 0
+            self.idle_ticks += 0 if may_wait else shift - self._shifts[-1][1]
             self._shifts.append((start, shift))
         ticks, cells = self._copier.due(spikes)
         owners, shift = self._owner[cells], self._shifts[-1][1]

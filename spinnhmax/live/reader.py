@@ -63,8 +63,8 @@ class Reader:
                 self.exchange.expect(window, first, self.encoder.ticks(window) + self.tail)
         self._finish()
 
-    def feed_in_turn(self, step_us: int) -> None:
-        """Inject each window whole, with its tail, once it has ended and the last one is sent."""
+    def feed_in_turn(self, step_us: int, rest: int) -> None:
+        """Inject each window once it has ended, with its tail and `rest` more silent ticks."""
 
         def attended(chunks: Iterator[Recording]) -> Iterator[Recording]:
             for chunk in chunks:
@@ -78,7 +78,7 @@ class Reader:
                 self.needed = start = int(self.exchange.given)
                 spikes = self.recogniser.frontend(window)
                 self.exchange.expect(window, start, spikes.duration)
-                self._play(spikes, start)
+                self._play(replace(spikes, duration=spikes.duration + rest), start, may_wait=True)
                 while not self.exchange.send():
                     self.wait()
         self._finish()
@@ -125,11 +125,11 @@ class Reader:
         host = self.recogniser.frontend.host
         self._play(host(spikes) if host else spikes, start)
 
-    def _play(self, spikes: Spikes, start: int) -> None:
+    def _play(self, spikes: Spikes, start: int, may_wait: bool = False) -> None:
         """From that tick of the stream on."""
         self.exchange.synchronise()
         end = start + spikes.duration
-        self.exchange.inject(replace(spikes, tick=spikes.tick + start, duration=end))
+        self.exchange.inject(replace(spikes, tick=spikes.tick + start, duration=end), may_wait)
 
     def _release(self) -> None:
         for window, activity in self.exchange.finished(self.needed):

@@ -51,9 +51,10 @@ def test_the_emulated_board_gives_the_spikes_of_one_unbroken_run_on_fast(far_ahe
     assert_scores_of_one_unbroken_run(model, stream, labels, run)
 
 
-def test_the_windows_of_a_focus_take_turns_on_the_board():
+def test_the_windows_of_a_focus_take_turns_and_get_the_scores_of_predict(far_ahead):
     model, (recordings, names) = small_hmax().recogniser_, objects(1, seed=1)
-    source, labels = Replay([one_after_another(recordings, 150_000)]), []
+    stream = one_after_another(recordings, 150_000)
+    source, labels = Replay([stream]), []
     source.speed = 0.5
     step_us = window_step(model, None, on_board=True)
     run = label_on_board(model, source, step_us, labels.append, SpiNNaker(emulate=True), recordings)
@@ -63,6 +64,11 @@ def test_the_windows_of_a_focus_take_turns_on_the_board():
     assert [label.label for label in labels[:3]] == names.tolist()
     first = cut(recordings[0], recordings[0].t[0], recordings[0].t[0] + 150_000)
     np.testing.assert_array_equal(labels[0].scores, next(model.scores([first])))
+    assert run.rest_ticks >= 100  # five time constants
+    windows = model.sliding([stream], step_us)
+    np.testing.assert_allclose(
+        [one.scores for one in labels], list(model.scores(windows)), atol=0.02
+    )
 
 
 def test_no_spike_is_lost_in_or_out_though_datagrams_are(far_ahead):
