@@ -1,7 +1,7 @@
 """Measure a recipe or a trained model on a test set: as it is, disturbed, and in an unbroken run.
 
     python scripts/measure_tolerance.py signs gesture --disturb
-    python scripts/measure_tolerance.py turntable hmax-spin2 gesture
+    python scripts/measure_tolerance.py turntable hmax-spin2 gesture --clutter
     python scripts/measure_tolerance.py digits nmnist-spin4 --disturb --limit 1000
 
 The real sets are folders in $SPINNHMAX_DATA; `turntable` is synthetic. A recipe is trained on each
@@ -11,15 +11,18 @@ of the set's splits, and their results are pooled. Each figure has its baseline 
 import argparse
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import real_sets
 
 from spinnhmax import events, load, load_dataset
-from spinnhmax.backends.fast import Simulation
+from spinnhmax.backends.fast import Simulation, with_room
 from spinnhmax.catalogue import from_recipe
 from spinnhmax.files import shipped
+from spinnhmax.live.schedule import live_planner, schedule
+from spinnhmax.mapping.boards import load_board
 from spinnhmax.model.evaluation import baseline_right, interval
 from spinnhmax.model.focus import Focus
 from spinnhmax.model.recogniser import Recogniser
@@ -27,6 +30,14 @@ from spinnhmax.training.unbroken import joined, part_of
 
 IN_ONE_RUN = 100
 """Samples of an unbroken run, all of whose spikes are held in memory."""
+_PLANNED_FOR = 20
+_PLAIN = "as it is"
+CLUTTER: dict[str, dict[str, Any]] = {
+    "a noisy floor": {"ratio": 1, "y": (0.6, 1)},
+    "a flash": {"ratio": 1, "t": (0.5, 0.51)},
+    "a lamp": {"ratio": 0.3, "x": (0.87, 0.93), "y": (0.05, 0.11)},
+}
+"""Arguments of `add_noise`."""
 NEAR = events.Sitting(size=80, place=(-6, 4), camera=events.EventCamera(noise_hz=0.2))
 FAR = events.Sitting(
     size=55,
@@ -56,41 +67,72 @@ def digits() -> real_sets.Splits:
 SETS = real_sets.SETS | {"turntable": turntable, "digits": digits}
 
 
-def unbroken_labels(model: Recogniser, recordings: np.ndarray) -> list[Any]:
-    """As on a live board: only a `Focus` leaves its silent tail between two samples."""
-    overlap = 0 if isinstance(model.frontend.encoder, Focus) else model.frontend.tail
+def rest_on_spin2(model: Recogniser, samples: list[events.Recording]) -> int:
+    """The silent ticks that `live` leaves between windows, if the board keeps up with a camera."""
+    inputs = model.inputs(samples[:_PLANNED_FOR])
+    network = with_room(model.network, inputs)
+    planner = live_planner(network, load_board("spin2"), inputs, spare_cores=1)
+    return schedule(model.frontend, network, planner, model.frontend.encoder.window_us).rest
+
+
+def unbroken_labels(model: Recogniser, samples: list[events.Recording], rest: int) -> np.ndarray:
+    """With `rest` ticks after each sample's silent tail or, if it is negative, so many fewer."""
     labels = []
-    for first in range(0, len(recordings), IN_ONE_RUN):
-        inputs = list(model.inputs(model.pieces(recordings[first : first + IN_ONE_RUN])))
-        stream, starts = joined(inputs, overlap)
+    for first in range(0, len(samples), IN_ONE_RUN):
+        inputs = list(model.inputs(samples[first : first + IN_ONE_RUN]))
+        stream, starts = joined(inputs, overlap=-rest)
         run = Simulation(model.network).advance(stream).activity(model.readout.layers)
         for one, start in zip(inputs, starts, strict=True):
             labels.append(model.label(model.readout(part_of(run, start, one.duration))))
-    return labels
+    return np.array(labels)
 
 
-def measure(data: str, name: str, disturb: bool, limit: int | None) -> None:
-    start, outcomes = time.process_time(), defaultdict(list)
+def rests_of(model: Recogniser, samples: list[events.Recording]) -> dict[str, int]:
+    """A live board plays the windows of a `Focus` in turn, and any other stream as it comes."""
+    if not isinstance(model.frontend.encoder, Focus):
+        return {"unbroken": -model.frontend.tail}
+    rest = rest_on_spin2(model, samples)
+    print(f"  On Spin2, a rest of {rest} ticks")
+    return {"unbroken": rest, "unbroken, with no rest": 0}
+
+
+def changed(X: np.ndarray, test: str) -> Sequence[events.Recording] | np.ndarray:
+    if test in CLUTTER:
+        rng = np.random.default_rng(0)
+        return [events.add_noise(x, random_state=rng, **CLUTTER[test]) for x in X]
+    return events.disturb(X, test)
+
+
+def measure(data: str, name: str, tests: list[str], limit: int | None) -> None:
+    print(f"{name} on {data}", flush=True)
+    start = time.process_time()
+    right, baseline, unlike_predict = (defaultdict(list) for _ in range(3))
     for train, (X, y) in SETS[data]():
         if name in shipped("models", ".npz") or name.endswith(".npz"):
             model = load(name).recogniser_
         else:
             model = from_recipe(name, calibrate=False, n_jobs=1).fit(*train).recogniser_
         order = np.random.default_rng(0).permutation(len(y))[:limit]
-        X, y = X[order], y[order]
-        for test in ["as it is", *(events.DISTURBANCES if disturb else ())]:
-            changed = events.disturb(X, test) if test in events.DISTURBANCES else X
-            answers = list(model.answers(changed, audit=True))
-            right = np.array([answer.best for answer in answers]) == y
-            outcomes[test] += zip(right, baseline_right(answers, y), strict=True)
-        labels = unbroken_labels(model, X)
-        outcomes["unbroken"] += [(right, np.nan) for right in np.array(labels) == y]
-    print(f"{name} on {data}, {time.process_time() - start:.0f} CPU-s")
-    for test, rows in outcomes.items():
-        accuracy, baseline = np.mean(rows, axis=0)
-        low, high = interval(accuracy, len(rows))
-        beside = "" if np.isnan(baseline) else f"; baseline {baseline:.2%}"
-        print(f"  {test}: {accuracy:.2%} ({low:.1%} to {high:.1%}) of {len(rows)}{beside}")
+        X, y, best = X[order], y[order], {}
+        for test in [_PLAIN, *tests]:
+            answers = list(model.answers(X if test == _PLAIN else changed(X, test), audit=True))
+            best[test] = np.array([answer.best for answer in answers])
+            baseline[test].extend(baseline_right(answers, y))
+        samples = model.pieces(X)
+        for test, rest in rests_of(model, samples).items():
+            best[test] = unbroken_labels(model, samples, rest)
+            unlike_predict[test].extend(best[test] != best[_PLAIN])
+        for test, labels in best.items():
+            right[test].extend(labels == y)
+    for test, hits in right.items():
+        low, high = interval(np.mean(hits), len(hits))
+        beside = (
+            f"baseline {np.mean(baseline[test]):.2%}"
+            if test in baseline
+            else f"{sum(unlike_predict[test])} labels differ from predict's"
+        )
+        print(f"  {test}: {np.mean(hits):.2%} ({low:.1%} to {high:.1%}) of {len(hits)}; {beside}")
+    print(f"  {time.process_time() - start:.0f} CPU-s", flush=True)
 
 
 def main() -> None:
@@ -98,10 +140,12 @@ def main() -> None:
     parser.add_argument("data", choices=SETS)
     parser.add_argument("names", nargs="+", help="recipes or trained models")
     parser.add_argument("--disturb", action="store_true", help="also under each disturbance")
+    parser.add_argument("--clutter", action="store_true", help="also under uneven noise")
     parser.add_argument("--limit", type=int, help="the most test recordings of a split")
     options = parser.parse_args()
+    tests = [*events.DISTURBANCES] * options.disturb + [*CLUTTER] * options.clutter
     for name in options.names:
-        measure(options.data, name, options.disturb, options.limit)
+        measure(options.data, name, tests, options.limit)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """What differs from one sitting to the next, done to recordings on purpose to test a model."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -10,7 +11,9 @@ from spinnhmax.events.recording import Recording, concatenate, in_time_order, ob
 from spinnhmax.events.transforms import rescale, rotate, shift
 
 Seed = int | np.random.Generator
+Part = tuple[float, float]
 
+_WHOLE = 0, 1
 _MOST_SHIFT = 0.12
 """Of the sensor's longer side: 4 pixels of N-MNIST's 34."""
 _TURN = 10
@@ -51,8 +54,19 @@ def thin(recording: Recording, share: float, random_state: Seed = 0) -> Recordin
     return replace(kept, span_us=recording.whole_span_us)
 
 
-def add_noise(recording: Recording, ratio: float, random_state: Seed = 0) -> Recording:
+def add_noise(
+    recording: Recording,
+    ratio: float,
+    random_state: Seed = 0,
+    *,
+    x: Part = _WHOLE,
+    y: Part = _WHOLE,
+    t: Part = _WHOLE,
+) -> Recording:
     """Add `ratio` events for each that it has, at random pixels, times and polarities.
+
+    `x`, `y` and `t` confine them to a part of the width, the height and the time, as for a lamp or
+    a flash. A part is its start and its end, in shares from 0 to 1.
 
     >>> from spinnhmax.events import Recording
     >>> x = np.zeros(10, np.uint16)
@@ -67,12 +81,18 @@ def add_noise(recording: Recording, ratio: float, random_state: Seed = 0) -> Rec
     rng = np.random.default_rng(random_state)
     noise = replace(
         recording,
-        t=np.sort(rng.integers(*span, count)),
-        x=rng.integers(recording.width, size=count, dtype=np.uint16),
-        y=rng.integers(recording.height, size=count, dtype=np.uint16),
+        t=span[0] + np.sort(rng.integers(*_limits(t, span[1] - span[0]), count)),
+        x=rng.integers(*_limits(x, recording.width), count, np.uint16),
+        y=rng.integers(*_limits(y, recording.height), count, np.uint16),
         p=None if recording.p is None else rng.integers(2, size=count, dtype=np.uint8),
     )
     return in_time_order(concatenate([recording, noise]))
+
+
+def _limits(part: Part, length: int) -> tuple[int, int]:
+    if not 0 <= part[0] < part[1] <= 1:
+        raise InputError(f"{part} is no part; give a start and a later end, from 0 to 1.")
+    return math.floor(part[0] * length), math.ceil(part[1] * length)
 
 
 def _shifted(recording: Recording, rng: np.random.Generator) -> Recording:

@@ -13,12 +13,10 @@ from spinnhmax.events import (
     Sitting,
     add_noise,
     change_speed,
-    concatenate,
     disturb,
     shift,
     turntable_dataset,
 )
-from spinnhmax.events.recording import in_time_order
 from spinnhmax.model.background import without_background
 from spinnhmax.model.frontend import Frontend, Inputs
 from spinnhmax.training.augmentation import Augmented, Variety
@@ -53,34 +51,25 @@ def test_the_network_sees_much_the_same_under_each_disturbance(name):
     assert changed.duration_us <= encoder.longest_us
 
 
-def with_clutter(recording, share, x=(0, 128), y=(0, 128), ms=(0, 300)):
-    """With more events, at random in those ranges."""
-    rng, n = np.random.default_rng(1), round(share * recording.n_events)
-    columns, rows = (rng.integers(*limits, n, np.uint16) for limits in (x, y))
-    times = rng.integers(1000 * ms[0], 1000 * ms[1], n)
-    clutter = replace(recording, t=times, x=columns, y=rows, p=np.ones(n, np.uint8))
-    return in_time_order(concatenate([recording, clutter]))
-
-
 CLUTTER = {
-    "a noisy floor": {"share": 1, "y": (75, 128)},
-    "a noisy corner": {"share": 0.5, "x": (70, 128), "y": (0, 55)},
-    "a flash": {"share": 2, "ms": (100, 103)},
-    "a lamp": {"share": 1.5, "x": (115, 121), "y": (5, 11)},
-    "a clump of hot pixels": {"share": 1, "x": (8, 10), "y": (100, 102)},
+    "a noisy floor": {"ratio": 1, "y": (0.6, 1)},
+    "a noisy corner": {"ratio": 0.5, "x": (0.55, 1), "y": (0, 0.43)},
+    "a flash": {"ratio": 2, "t": (0.33, 0.34)},
+    "a lamp": {"ratio": 1.5, "x": (0.9, 0.94), "y": (0.04, 0.08)},
+    "a clump of hot pixels": {"ratio": 1, "x": (0.065, 0.075), "y": (0.785, 0.795)},
 }
 
 
 @pytest.mark.parametrize("name", CLUTTER)
 def test_uneven_noise_moves_the_view_little_and_takes_few_of_its_spikes(name):
-    encoder, cluttered = fitted(), with_clutter(ring(5), **CLUTTER[name])
+    encoder, cluttered = fitted(), add_noise(ring(5), **CLUTTER[name])
     assert np.vdot(picture(encoder, cluttered), picture(encoder, ring(5))) > 0.9
     spikes = len(encoder.encode(ring(5))[0])
     assert len(encoder.encode(cluttered)[0]) == pytest.approx(spikes, 0.15)
 
 
 def test_a_filled_object_is_not_taken_for_a_noisy_part():
-    square = with_clutter(ring(n=10), 400, x=(20, 90), y=(30, 100))
+    square = add_noise(ring(n=40), 100, x=(0.15, 0.7), y=(0.25, 0.8))
     assert without_background(add_noise(square, 0.1), cell=2).n_events > 0.95 * 4000
 
 
