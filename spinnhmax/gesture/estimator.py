@@ -28,6 +28,7 @@ from spinnhmax.training.estimator import Count, Design, Fraction, Positive, Shar
 SAMPLE = 32
 """Training recordings on which each layer's gain is found."""
 
+Tau = Annotated[float, Field(ge=1, le=1000)]
 Sizes = Annotated[tuple[Annotated[int, Field(ge=1, le=512)], ...], Field(min_length=1)]
 
 
@@ -69,9 +70,8 @@ class GestureNet(SpikingClassifier):
 
     motion_lags: tuple[Annotated[int, Field(ge=1, le=126)], ...] = (2, 5, 12)
     pool_spikes: Positive = 1.0
-    reservoir_taus: Annotated[
-        tuple[Annotated[float, Field(ge=1, le=1000)], ...], Field(min_length=1)
-    ] = (5.0, 30.0, 200.0)
+    pool_tau: Tau = 30.0
+    reservoir_taus: Annotated[tuple[Tau, ...], Field(min_length=1)] = (5.0, 15.0, 30.0)
 
     filter_windows: Sizes = (20,)
     filter_strides: Sizes = (9,)
@@ -117,7 +117,7 @@ class GestureNet(SpikingClassifier):
             source, links = motion.detectors("csnn", source, self.motion_lags)
             stack.add(source, links, self.csnn_spikes)
             stride //= motion.STRIDE
-        pool, links = motion.pooling("pool", source, stride)
+        pool, links = motion.pooling("pool", source, stride, self.pool_tau)
         stack.add(pool, links, self.pool_spikes)
         for number, tau in enumerate(self.reservoir_taus if self.reservoir_size else ()):
             layer, synapses = local_reservoir(

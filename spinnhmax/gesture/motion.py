@@ -11,7 +11,7 @@ DIRECTIONS = 8
 """Direction d is d eighths of a turn from rightward, clockwise in the picture."""
 WINDOW, WAVELENGTH, SIGMA = 7, 6.0, 1.6  # in input cells
 STRIDE = 2
-DETECTOR, POOL = Neuron(tau_m=2), Neuron(tau_m=100)
+DETECTOR = Neuron(tau_m=2)
 
 
 def _gabors(phase: float) -> np.ndarray:
@@ -45,10 +45,11 @@ def detectors(name: str, source: Layer, lags: Sequence[int]) -> tuple[Layer, lis
     ]
 
 
-def pooling(name: str, source: Layer, stride: int) -> tuple[Layer, list[Convolution]]:
+def pooling(name: str, source: Layer, stride: int, tau: float) -> tuple[Layer, list[Convolution]]:
     """Neurons that add up one channel each, over overlapping windows with soft edges."""
     height, width, channels = source.shape
     taper = np.hanning(2 * stride + 2)[1:-1]
     kernel = np.multiply.outer(np.outer(taper, taper), np.eye(channels)) / taper.sum()
     link = Convolution(source.name, name, kernel.astype(np.float32), stride, stride // 2)
-    return trained_layer(name, (-(-height // stride), -(-width // stride), channels), POOL), [link]
+    shape = -(-height // stride), -(-width // stride), channels
+    return trained_layer(name, shape, Neuron(tau)), [link]

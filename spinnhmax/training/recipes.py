@@ -36,7 +36,14 @@ _FIRST_DEFAULTS: dict[str, dict[str, Any]] = {
         "max_tau": 400,
         "read_c1": False,
     },
-    "gesture": {**_FIXED_VIEW, "time_bins": 1, "copies": 4, "rescale": 0.15},
+    "gesture": {
+        **_FIXED_VIEW,
+        "time_bins": 1,
+        "copies": 4,
+        "rescale": 0.15,
+        "pool_tau": 100.0,
+        "reservoir_taus": (5.0, 30.0, 200.0),
+    },
 }
 """Where format 1 meant something other than today's default."""
 
