@@ -7,14 +7,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import hsv_to_rgb
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch, Polygon
 
 from spinnhmax.events import Recording
 from spinnhmax.gesture.motion import DIRECTIONS
+from spinnhmax.model.focus import Focus
+from spinnhmax.model.gaze import Sight
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.network import Activity, Convolution, Local
 
 ARROWS = "→↘↓↙←↖↑↗"
 NEURONS_SHOWN = 3
+_UNIT_SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 
 
 def filters(recogniser: Recogniser) -> Figure:
@@ -36,7 +40,8 @@ def feature_maps(recogniser: Recogniser, recordings: Sequence[Recording]) -> Fig
     """As in the paper's Table II, a column for each recording: events, one frame, feature map.
 
     The map is the spike count of the predicted class's filter block. For motion detectors,
-    it is coloured by direction. Of a long recording, the first window is shown.
+    it is coloured by direction. Of a long recording, the first window is shown. With focus, the
+    lower two rows show the view that is outlined in the first.
 
     >>> from spinnhmax import GestureNet, events
     >>> X, y = events.gesture_dataset(1, duration_ms=200)
@@ -53,7 +58,7 @@ def feature_maps_of(
     """As `feature_maps`, for samples that have been simulated."""
     network = recogniser.network
     source, first = network.layers[:2]
-    figure, axes = _grid(3, len(samples), 1.7, 0.8)
+    figure, axes = _grid(3, len(samples), 1.7, 0.9)
     coloured = False
     for sample, activity, column in zip(samples, activities, axes.T, strict=True):
         label = int(recogniser.readout(activity).argmax())
@@ -70,17 +75,36 @@ def feature_maps_of(
         else:
             picture = counts.sum(-1)
         column[0].imshow(np.sqrt(events), cmap="gray")
+        if isinstance(encoder := recogniser.frontend.encoder, Focus):
+            _outline_view(column[0], encoder.gaze(sample))
         column[1].imshow(frame.reshape(source.shape).max(-1), cmap="gray")
         column[2].imshow(picture, cmap="magma")
         _title(column[0], f"seen as {recogniser.classes[label]}")
-    names = "All events", "Busiest tick", "Feature map"
+    names = "All events", "One tick's input", "Feature map"
     for row, name in zip(axes, names, strict=True):
         row[0].set_ylabel(name)
-    for direction, arrow in enumerate(ARROWS if coloured else ""):
-        colour = hsv_to_rgb((direction / DIRECTIONS, 1, 1))
-        place, key = (0.02 + 0.125 * direction, -0.11), {"color": "black", "pad": 1}
-        axes[2, 0].annotate(arrow, place, xycoords="axes fraction", color=colour, bbox=key)
+    if coloured:
+        _direction_key(figure)
     return figure
+
+
+def _outline_view(axis: Axes, sight: Sight) -> None:
+    corners = np.linalg.solve(sight.matrix, (_UNIT_SQUARE - sight.offset).T).T
+    axis.add_artist(Polygon(corners - 0.5, fill=False, color="orange", linewidth=0.8))
+
+
+def _direction_key(figure: Figure) -> None:
+    hues = np.arange(DIRECTIONS) / DIRECTIONS
+    figure.legend(
+        [Patch(color=hsv_to_rgb((hue, 1, 1))) for hue in hues],
+        list(ARROWS),
+        loc="outside lower center",
+        ncols=DIRECTIONS if figure.get_figwidth() > 3.5 else DIRECTIONS // 2,
+        frameon=False,
+        handlelength=0.8,
+        handletextpad=0.2,
+        columnspacing=0.8,
+    )
 
 
 def _by_direction(counts: np.ndarray) -> np.ndarray:
@@ -105,13 +129,14 @@ def _learned(recogniser: Recogniser, link: Local) -> Figure:
             axis.set_xlabel(f"x {x * link.stride}, y {y * link.stride}", fontsize=7, labelpad=1)
         _title(column[0], str(name))
     axes[len(axes) // 2, 0].set_ylabel("Busiest neurons")
+    figure.supxlabel("Darker synapses are stronger", fontsize=8)
     return figure
 
 
 def _kernels(links: Sequence[Convolution]) -> Figure:
     """A row for each delay. Red excites and blue inhibits; with polarity, for ON events."""
     kernels = [link.weights[:, :, -1, link.weights.any((0, 1, 2))] for link in links]
-    figure, axes = _grid(len(links), min(DIRECTIONS, kernels[0].shape[2]), 1.0, 0.3)
+    figure, axes = _grid(len(links), min(DIRECTIONS, kernels[0].shape[2]), 1.0, 0.5)
     limit = np.abs(kernels[0]).max()
     for link, kernel, row in zip(links, kernels, axes, strict=True):
         for axis, weights in zip(row, np.moveaxis(kernel, 2, 0), strict=False):
@@ -119,6 +144,7 @@ def _kernels(links: Sequence[Convolution]) -> Figure:
         row[0].set_ylabel(f"delay {link.delay}")
     for axis, arrow in zip(axes[0], ARROWS if len(links) > 1 else "", strict=False):
         axis.set_title(arrow)
+    figure.supxlabel("Red excites, and blue inhibits", fontsize=8)
     return figure
 
 
