@@ -23,12 +23,19 @@ from spinnhmax.progress import track
 from spinnhmax.training.augmentation import Augmented
 from spinnhmax.training.calibration import respond
 from spinnhmax.training.classifiers import Kind
-from spinnhmax.training.estimator import Count, Design, Fraction, Positive, Share, SpikingClassifier
+from spinnhmax.training.estimator import (
+    Count,
+    Design,
+    Fraction,
+    Positive,
+    Share,
+    SpikingClassifier,
+    Tau,
+)
 
 SAMPLE = 32
 """Training recordings on which each layer's gain is found."""
 
-Tau = Annotated[float, Field(ge=1, le=1000)]
 Sizes = Annotated[tuple[Annotated[int, Field(ge=1, le=512)], ...], Field(min_length=1)]
 
 

@@ -18,7 +18,7 @@ from spinnhmax.network import Layer, Network, Neuron, Spikes
 from spinnhmax.progress import track
 from spinnhmax.training.augmentation import ENOUGH_SAMPLES
 from spinnhmax.training.calibration import SATURATED, check_activity, respond
-from spinnhmax.training.estimator import Count, Design, Positive, SpikingClassifier
+from spinnhmax.training.estimator import Count, Design, Positive, SpikingClassifier, Tau
 
 _CALIBRATION_RECORDINGS = 60
 _UNLABELLED_RECORDINGS = 1000
@@ -28,7 +28,6 @@ _BUSIEST_C2 = 0.96 * SATURATED
 
 Size = Annotated[int, Field(ge=1, le=64)]
 Stages = Annotated[int, Field(ge=0)] | None
-Tau = Annotated[float, Field(ge=1, le=1000)]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -43,6 +43,7 @@ Count = Annotated[int, Field(ge=1, le=100_000)]
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
+Tau = Annotated[float, Field(ge=1, le=1000)]
 
 _FEW_RECORDINGS = 300
 """A network that learns from the labels of fewer recordings knows them by heart."""
