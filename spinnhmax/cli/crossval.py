@@ -59,7 +59,7 @@ def crossval(
         as_json,
         table(["recipe", "accuracy", "95% interval", "baseline", "95% interval"], rows),
         f"{first.n:,} samples were tested in {len(first.folds)} folds, which held out "
-        f"{first.held_out}. Each baseline has no network, and learnt from its recipe's copies.",
+        f"{first.held_out}. The baseline has no network.",
     )
 
 

@@ -48,9 +48,8 @@ def deploy(
     target: Target,
 ) -> None:
     """Load a model onto a board and classify recordings there, with no spike lost."""
-    from spinnhmax.events.datasets.loading import open_dataset
     from spinnhmax.mapping.boards import load_board
-    from spinnhmax.model.evaluation import classify, known_among, summarise
+    from spinnhmax.model.evaluation import classify, known_among, open_test_set, summarise
     from spinnhmax.model.stimuli import read_stimuli, write_activities
     from spinnhmax.model.storage import read_stored
     from spinnhmax.network import Network
@@ -71,7 +70,7 @@ def deploy(
             model, data, ticks=ticks, record=record, voltages=voltages, output=output
         )
         backend.wall_ms = stored.frontend.encoder.tick_us / 1000
-        labels, recordings = open_dataset(data, stored.reading(reading), limit)
+        labels, recordings = open_test_set(stored, data, reading, limit)
         known_among(stored.classes, labels, data)
         answers, stop = _gather(classify(stored, recordings, backend), len(labels), backend)
         result = summarise(stored, answers, labels)

@@ -34,8 +34,13 @@ def evaluate(
     target: Target,
 ) -> None:
     """Measure a model's accuracy, beside that of a baseline without a network."""
-    from spinnhmax.events.datasets.loading import open_dataset
-    from spinnhmax.model.evaluation import class_numbers, classify, known_among, summarise
+    from spinnhmax.model.evaluation import (
+        class_numbers,
+        classify,
+        known_among,
+        open_test_set,
+        summarise,
+    )
     from spinnhmax.model.storage import read_model
 
     recogniser = read_model(model)
@@ -47,7 +52,7 @@ def evaluate(
 
         runner = exported = Results(results, model)
         where = f"{exported.simulator} (exported run)"
-    labels, recordings = open_dataset(data, recogniser.reading(reading), limit)
+    labels, recordings = open_test_set(recogniser, data, reading, limit)
     known_among(recogniser.classes, labels, data)
     with cluster(scheduler):
         answers = list(track(classify(recogniser, recordings, runner), "Classifying", len(labels)))

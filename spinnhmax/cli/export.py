@@ -44,9 +44,9 @@ def export(
     if nir is not None or output is None:
         raise InputError("Give either DATA and --output FOLDER, or --nir FILE with neither.")
 
-    from spinnhmax.events.datasets.loading import open_dataset
     from spinnhmax.export import folder
     from spinnhmax.mapping.boards import load_board
+    from spinnhmax.model.evaluation import open_test_set
     from spinnhmax.model.stimuli import read_stimuli
     from spinnhmax.model.storage import read_stored
     from spinnhmax.network import Network
@@ -60,7 +60,7 @@ def export(
         count, back = len(inputs), "read the results with spinnhmax.export.results.Results"
     else:
         data = check_options(model, data, ticks=ticks, record=record, voltages=voltages)
-        labels, recordings = open_dataset(data, stored.reading(reading), limit)
+        labels, recordings = open_test_set(stored, data, reading, limit)
         network, count = stored.network, len(labels)
         plan = folder.export(stored, track(recordings, "Encoding", count), output, target)
         back = "repeat this command as `spinnhmax evaluate`, with --results in place of --output"

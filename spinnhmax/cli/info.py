@@ -15,6 +15,11 @@ from spinnhmax.files import check_picture
 if TYPE_CHECKING:
     from spinnhmax.events.summary import DatasetSummary, Summary
 
+_NO_CLASSES = (
+    "  No classes. If each file is one long recording of a class, give --window-ms; if its name\n"
+    "  holds the class, --label-pattern; if a file lists the classes, --labels."
+)
+
 
 @reads_datasets
 def info(
@@ -76,7 +81,7 @@ def _emit_dataset(dataset: "DatasetSummary", as_json: bool) -> None:
         *([f"  differing sensors: {dataset.sensors}"] if dataset.sensors[1:] else []),
         f"  duration  {median} ms each at the median, from {shortest} to {longest}",
         f"  {len(dataset.durations_us):,} recordings",
-        table(["class", "recordings"], rows),
+        table(["class", "recordings"], rows) if any(dataset.classes) else _NO_CLASSES,
     )
 
 

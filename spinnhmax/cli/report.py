@@ -32,9 +32,8 @@ def report(
 ) -> None:
     """Write one HTML page: accuracy, filters, activity, rasters, board map, load and energy."""
     from spinnhmax.backends.fast import Fast
-    from spinnhmax.events.datasets.loading import open_dataset
     from spinnhmax.mapping.boards import load_board
-    from spinnhmax.model.evaluation import classify, known_among, summarise
+    from spinnhmax.model.evaluation import classify, known_among, open_test_set, summarise
     from spinnhmax.model.storage import read_model
     from spinnhmax.report.page import report_page
     from spinnhmax.report.samples import Samples
@@ -47,7 +46,7 @@ def report(
     recogniser, target, runner = read_model(model), load_board(board), Fast(jobs or -1)
     # A page is made to be sent on, so it does not say where the files are kept.
     target = replace(target, name=Path(target.name).name)
-    labels, recordings = open_dataset(data, recogniser.reading(reading), limit)
+    labels, recordings = open_test_set(recogniser, data, reading, limit)
     known_among(recogniser.classes, labels, data)
     samples = Samples(labels)
     with cluster(scheduler):

@@ -1,18 +1,37 @@
 """How well a model's answers match the true labels."""
 
 from collections import Counter
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from spinnhmax.backends import Backend
 from spinnhmax.errors import InputError
+from spinnhmax.events.datasets.loading import named_after, open_dataset
+from spinnhmax.events.options import ReadOptions
 from spinnhmax.events.recording import Recording
 from spinnhmax.model.answer import Answer
 from spinnhmax.model.confidence import calibration_error
 from spinnhmax.model.parameters import parameter_counts, weight_count
 from spinnhmax.model.recogniser import Recogniser
+
+
+def open_test_set(
+    recogniser: Recogniser, source: str | Path, options: ReadOptions, limit: int | None
+) -> tuple[np.ndarray, Iterator[Recording]]:
+    """As `open_dataset`, and read as the training data was.
+
+    Files that are named after the model's classes are of those, and are cut into its windows.
+    """
+    options = recogniser.reading(options)
+    labels, recordings = open_dataset(source, options, limit)
+    if not labels[0] and named_after(source, list(map(str, recogniser.classes))):
+        window_ms = recogniser.frontend.encoder.window_us / 1000
+        return open_dataset(source, replace(options, window_ms=window_ms), limit)
+    return labels, recordings
 
 
 def classify(

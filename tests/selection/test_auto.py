@@ -15,6 +15,7 @@ from spinnhmax.selection.candidates import Candidate, networks
 from spinnhmax.selection.choice import Choice
 from spinnhmax.selection.exam import Exam, another_sitting
 from spinnhmax.selection.race import Entry, is_beaten, preferred, unflattered
+from spinnhmax.selection.search import Search
 from spinnhmax.selection.trials import Marks
 from spinnhmax.training.folds import Partition, Split
 
@@ -69,6 +70,12 @@ def test_a_candidate_that_cannot_take_the_data_is_passed_over(small, monkeypatch
     assert outcomes == ["not tried: it cannot take this data", "chosen"]
 
 
+def test_a_leader_is_sized_and_then_tried_as_it_will_be_trained(small, monkeypatch):
+    monkeypatch.setattr(Search, "_sized", lambda _, one, exam: one.with_keys({"max_events": 9}))
+    monkeypatch.setattr(candidates, "networks", lambda *_: [Candidate(small[0])])
+    assert Auto(n_jobs=1).fit(*objects(2)).choice_.changes["max_events"] == 9
+
+
 def test_a_disturbed_copy_stays_where_the_camera_looks():
     corner = shift(replace(objects(1)[0][0], width=128, height=128), 90, 4)
     rng = np.random.default_rng(0)
@@ -107,9 +114,9 @@ def test_long_files_are_classes_and_get_a_window(small, long_files, tmp_path, ca
     text, _ = command(capsys, "train", "auto", long_files, "--span", "0-60%", "-o", model)
     assert "on windows of 250 ms" in text and "stretches of time" in text
     assert load(model).recogniser_.frontend.encoder.window_us == 250_000
-    line = "evaluate", model, long_files, "--span", "60-100%", "--window-ms", 250, "--json"
+    line = "evaluate", model, long_files, "--span", "60-100%", "--json"
     result = command(capsys, *line)[0]
-    assert result["accuracy"] > 0.6 and not result["trained_on"]
+    assert result["accuracy"] > 0.6 and result["n"] > 20 and not result["trained_on"]
 
 
 def test_every_candidate_s_printed_recipe_loads_as_that_candidate(tmp_path):

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from spinnhmax.errors import InputError
-from spinnhmax.events.datasets.layouts import Sample, find_samples
+from spinnhmax.events.datasets.folders import entries
+from spinnhmax.events.datasets.layouts import Sample, find_samples, locate_data
 from spinnhmax.events.datasets.windowing import Store, Window, store_windows, stretch
 from spinnhmax.events.formats.compressed import stem_and_suffix
 from spinnhmax.events.options import ReadOptions
@@ -67,9 +68,19 @@ def load_dataset(
 def _named_by_file(recordings: list[Recording]) -> np.ndarray:
     """No classes, if any is short or if names differ only in numbers, as a class's takes do."""
     names = [stem_and_suffix(source_of(recording))[0] for recording in recordings]
-    distinct = len({re.sub(r"\d+", "", name) for name in names}) == len(names) > 1
     long = all(recording.duration_us >= LONG_US for recording in recordings)
-    return np.array(names if distinct and long else [""] * len(names))
+    return np.array(names if long and _differ_in_words(names) else [""] * len(names))
+
+
+def _differ_in_words(names: Collection[str]) -> bool:
+    return len({re.sub(r"\d+", "", name) for name in names}) == len(names) > 1
+
+
+def named_after(source: str | Path, classes: Collection[str]) -> bool:
+    """Whether a folder has a file for each of several of these classes, as cat.aedat, dog.aedat."""
+    path = locate_data(source)
+    names = {stem_and_suffix(entry.name)[0] for entry in entries(path)} if path.is_dir() else set()
+    return _differ_in_words(names.intersection(classes))
 
 
 def open_dataset(
