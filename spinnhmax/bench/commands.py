@@ -27,6 +27,16 @@ status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 sys.exit(status)"""
 
+_IDLE_SCRIPT = """import pyNN.spiNNaker as sim
+sim.setup(timestep=1.0)
+source = sim.Population(10, sim.SpikeSourceArray(spike_times=list(range(0, 100_000, 1000))))
+cells = sim.Population(100, sim.IF_curr_exp())
+sim.Projection(source, cells, sim.AllToAllConnector(), sim.StaticSynapse(weight=0.6))
+cells.record("spikes")
+sim.run(100_000)
+cells.get_data("spikes")
+sim.end()"""
+
 
 def synthetic(folder: Path) -> Path:
     """Stand-ins of N-MNIST's layout and sensor, for timing where the real set is not at hand."""
@@ -92,6 +102,8 @@ def commands(data: Path, scratch: Path) -> Iterator[Timing]:
         few = MODEL, test, "--limit", count
         yield _process(f"compare fast,nest, {count}", "compare", *few, "--backends", "fast,nest")
         yield _process(f"deploy --emulate, {count}", "deploy", *few, "--emulate")
+    (script := scratch / "idle.py").write_text(_IDLE_SCRIPT)
+    yield _process("emulate, a nearly idle script of 100 s", "emulate", script, "--board", "spin2")
 
 
 def mapping() -> Iterator[Timing]:
