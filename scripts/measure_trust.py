@@ -76,28 +76,22 @@ TESTS: dict[str, Callable[[], Runs]] = {
     "nmnist-spin4": lambda: shipped("nmnist-spin4", "nmnist/test"),
     "raw-spin2": lambda: shipped("nmnist-spin2", "nmnist-raw"),
     "raw-spin4": lambda: shipped("nmnist-spin4", "nmnist-raw"),
-    "30-digits": lambda: trained("hmax-spin2", real_sets.digits(30, 2000)),
-    "100-digits": lambda: trained("hmax-spin2", real_sets.digits(100, 2000)),
-    "400-digits": lambda: trained("hmax-spin2", real_sets.digits(400, 2000)),
-    "100-digits-gesture": lambda: trained("gesture", real_sets.digits(100, 2000)),
-    "poker": lambda: trained("hmax-spin2", real_sets.poker()),
+    "10-digits": lambda: trained("hmax-spin2", real_sets.digits(10)),
+    "30-digits": lambda: trained("hmax-spin2", real_sets.digits(30)),
+    "100-digits": lambda: trained("hmax-spin2", real_sets.digits(100)),
+    "100-digits-gesture": lambda: trained("gesture", real_sets.digits(100)),
     "mnist-dvs": lambda: trained("hmax-spin2", real_sets.mnist_dvs()),
-    "characters": lambda: trained("hmax-spin2", real_sets.characters()),
-    "postures-hmax": lambda: trained("hmax-spin2", real_sets.postures()),
-    "postures-gesture": lambda: trained("gesture", real_sets.postures()),
-    "signs": lambda: trained("gesture", real_sets.signs()),
-    "ibm-clips": lambda: trained("gesture", real_sets.ibm_clips()),
+    "postures": lambda: trained("hmax-spin2", real_sets.postures()),
 }
 
 
 def measure(runs: Runs) -> list[str]:
-    tested, baseline_right = [], 0.0
+    tested = []
     unlabelled: dict[Callable, list[bool]] = {scrambled: [], noise: [], near_empty: []}
     kept = []
     for model, X, y in runs:
         answers = model.answers(X)
         tested += zip(answers, y, strict=True)
-        baseline_right += model.baseline_score(X, y) * len(y)
         few = slice(None, None, len(X) // ALTERED + 1)
         for alter, results in unlabelled.items():
             results += [answer.label is None for answer in model.answers(map(alter, X[few]))]
@@ -109,7 +103,6 @@ def measure(runs: Runs) -> list[str]:
     return [
         f"{len(right):,}",
         f"{right.mean():.2%}",
-        f"{baseline_right / len(right):.2%}",
         f"{confidence.mean():.1%}",
         f"{calibration_error(confidence, right):.3f}",
         f"{np.mean([calibration_error(confidence, draw) for draw in draws]):.3f}",
@@ -119,7 +112,7 @@ def measure(runs: Runs) -> list[str]:
 
 
 def main(*names: str) -> None:
-    print("Test | n | Accuracy | Baseline | Confidence | Calibration error | Chance | No label")
+    print("Test | n | Accuracy | Confidence | Calibration error | Chance | No label")
     print("... | Scrambled | Noise | Near-empty | Same with strays")
     for name in names or TESTS:
         print(" | ".join([name, *measure(TESTS[name]())]), flush=True)

@@ -89,9 +89,16 @@ def _gazing(recordings: Sequence[Recording], encoder: AnyEncoder) -> ViewCounts:
 
 
 def _mark(rows: np.ndarray, labels: np.ndarray, splits: Sequence[Split]) -> float:
-    """How many held-out rows ridge regression gets right, with all classes weighing the same."""
-    mark, worth = 0.0, class_weights(labels)
+    """How many held-out rows ridge regression gets right, with all classes weighing the same.
+
+    It is solved in its dual form, so that the folds share one product of the rows.
+    """
+    centred = rows - rows.mean(0)
+    products = centred @ centred.T
+    damped = products + _TRIAL_PENALTY * max(products.diagonal().mean(), 1e-4) * np.eye(len(rows))
+    targets, worth, mark = np.eye(labels.max() + 1)[labels], class_weights(labels), 0.0
     for seen, held in splits:
-        weights, bias = fit_linear(rows, labels, "ridge", _TRIAL_PENALTY, seed=0, among=seen)
-        mark += worth[held][(rows[held] @ weights.T + bias).argmax(1) == labels[held]].sum()
+        duals = np.linalg.solve(damped[np.ix_(seen, seen)], targets[seen])
+        best = (products[np.ix_(held, seen)] @ duals).argmax(1)
+        mark += worth[held][best == labels[held]].sum()
     return mark
