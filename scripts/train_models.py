@@ -1,26 +1,32 @@
 """Rebuild the trained models in models/ from their recipes.
 
-Usage: python scripts/train_models.py NMNIST_TRAIN_FOLDER [spin2] [spin4]
+python scripts/train_models.py nmnist/train [spin2] [spin4]
 """
 
-import sys
+import argparse
+import time
 from pathlib import Path
 
 from spinnhmax import HMAX, load_dataset
 
 MODELS = Path(__file__).resolve().parent.parent / "models"
-RECIPES = {"spin2": "digits-spin2.toml", "spin4": "format1/hmax-spin4.toml"}
+BOARDS = "spin2", "spin4"
 
 
-def main(data: str, *boards: str) -> None:
-    recordings, labels = load_dataset(data, require_labels=True)
-    for board in boards or RECIPES:
-        path = MODELS / f"nmnist-{board}.npz"
-        HMAX.from_recipe(MODELS / RECIPES[board]).fit(recordings, labels).save(path)
-        print(f"Wrote {path}, {path.stat().st_size / 1e6:.2f} MB.", flush=True)
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", help="N-MNIST's training folder")
+    parser.add_argument("boards", nargs="*", default=BOARDS, help="spin2, spin4 or both")
+    parser.add_argument("--jobs", type=int, default=-1, help="workers; the model is the same")
+    options = parser.parse_args()
+    recordings, labels = load_dataset(options.data, require_labels=True)
+    for board in options.boards:
+        start, path = time.process_time(), MODELS / f"nmnist-{board}.npz"
+        model = HMAX.from_recipe(f"digits-{board}", n_jobs=options.jobs)
+        model.fit(recordings, labels).save(path)
+        seconds = time.process_time() - start
+        print(f"Wrote {path}, {path.stat().st_size / 1e6:.2f} MB, in {seconds:.0f} CPU-s.")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    main(*sys.argv[1:])
+    main()

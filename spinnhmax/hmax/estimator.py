@@ -11,7 +11,7 @@ from spinnhmax.errors import InputError
 from spinnhmax.hmax import c1, c2, s1, s2
 from spinnhmax.hmax.max_circuit import Timing
 from spinnhmax.hmax.pooling import Pool
-from spinnhmax.hmax.refinement import refine
+from spinnhmax.hmax.refinement import BATCH, refine
 from spinnhmax.model.frontend import Frontend, HostMax, Inputs
 from spinnhmax.model.readout import Tap
 from spinnhmax.network import Layer, Network, Neuron, Spikes
@@ -173,6 +173,6 @@ class HMAX(SpikingClassifier):
             cells=cells,
             spikes=self.s2_spikes,
             density=self.s2_density,
-            steps=max(200, self.s2_epochs * len(counts) // 50),
+            steps=max(200, self.s2_epochs * len(counts) // BATCH),
             rng=rng,
         )

@@ -10,7 +10,7 @@ from spinnhmax.training.calibration import calibrate
 from spinnhmax.training.layers import trained_layer
 
 _PATCHES_A_PROTOTYPE = 100
-_USUAL_GAIN = 0.3
+USUAL_GAIN = 0.3
 
 
 def _tuned(patches: np.ndarray) -> np.ndarray:
@@ -73,7 +73,7 @@ def add_s2(
         return network.add(layer, Convolution("c1", "s2", (gain * kernel).astype(np.float32)))
 
     if not sample:
-        return scaled(_USUAL_GAIN)
+        return scaled(USUAL_GAIN)
     wanted = spikes * sum(map(len, sample))
-    gain, _ = calibrate(lambda gain: scaled(gain).between("c1"), sample, wanted, _USUAL_GAIN)
+    gain, _ = calibrate(lambda gain: scaled(gain).between("c1"), sample, wanted, USUAL_GAIN)
     return scaled(gain)
