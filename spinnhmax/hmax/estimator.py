@@ -1,24 +1,27 @@
 """HMAX as a scikit-learn estimator."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
-from spinnhmax.backends.fast import Fast
 from spinnhmax.errors import InputError
 from spinnhmax.hmax import c1, c2, s1, s2
 from spinnhmax.hmax.max_circuit import Timing
 from spinnhmax.hmax.pooling import Pool
 from spinnhmax.hmax.refinement import BATCH, refine
-from spinnhmax.model.frontend import Frontend, HostMax, Inputs
+from spinnhmax.model.frontend import SHORTEST_TAIL, Frontend, HostMax, Inputs
 from spinnhmax.model.readout import Tap
 from spinnhmax.network import Layer, Network, Neuron, Spikes
 from spinnhmax.progress import track
+from spinnhmax.sequences import Spool
 from spinnhmax.training.augmentation import ENOUGH_SAMPLES
 from spinnhmax.training.calibration import SATURATED, check_activity, respond
 from spinnhmax.training.estimator import Count, Design, Positive, SpikingClassifier, Tau
+from spinnhmax.training.unbroken import part_of
+from spinnhmax.training.watching import Watched, watch
 
 _CALIBRATION_RECORDINGS = 60
 _UNLABELLED_RECORDINGS = 1000
@@ -71,8 +74,9 @@ class HMAX(SpikingClassifier):
         return self.s2_learning == "refined" or (not self.s2_learning and samples > ENOUGH_SAMPLES)
 
     def _design(self, inputs: Inputs, labels: np.ndarray, rng: np.random.Generator) -> Design:
-        source = Layer("input", inputs.frontend.encoder.shape)
-        self._outline(source, 2)  # sizes that cannot work are refused before any training
+        encoder = inputs.frontend.encoder
+        source = Layer("input", encoder.shape)
+        outline = self._outline(source, 2)  # sizes that cannot work are refused before training
         few = list(inputs[:_CALIBRATION_RECORDINGS])
         share = self.s1_spikes / len(self.s1_scales)
         gains = [
@@ -88,16 +92,22 @@ class HMAX(SpikingClassifier):
 
         network = s1.add_s1(source, self.s1_scales, *self._s1_settings(), gains)
         network, host = self._add_c1(network, sample(network, "s1"))
-        inputs = Inputs(Frontend(inputs.frontend.encoder, host), inputs.recordings)
+        inputs = Inputs(Frontend(encoder, host), inputs.recordings)
         few = list(inputs[:_CALIBRATION_RECORDINGS])
         c1_sample = sample(network, "c1")
-        prototypes = self._prototypes(network, inputs, labels, rng)
-        network = self._add_s2(network, prototypes, c1_sample)
+
+        frontend = Frontend.covering(encoder, outline, host)
+        seen = self._watch_c1(network, Inputs(frontend, inputs.recordings))
+        counts = _counts(seen, network["c1"].shape, self._time_bins(inputs, labels), frontend.tail)
+        network = self._add_s2(network, self._prototypes(counts, labels, rng), c1_sample)
         if self.c2_spiking:
             network, taps = c2.add_c2(network, self.c2_grids, self.c2_stages, sample, self._timing)
         else:
             taps = (Tap("s2", c2.pyramid(network["s2"].shape, self.c2_grids)),)
-        return Design(network, (Tap("c1"), *taps) if self.read_c1 and not host else taps, host)
+        if self.read_c1 and not host:
+            taps = (Tap("c1"), *taps)
+        watched = Watched("c1", seen) if len(seen) == len(inputs) else None
+        return Design(network, taps, host, watched)
 
     def _add_s2(self, below: Network, prototypes: np.ndarray, sample: list[Spikes]) -> Network:
         """With `s2_spikes`, or with fewer if a small S2 would saturate the max of its windows."""
@@ -148,31 +158,39 @@ class HMAX(SpikingClassifier):
         pool = Pool(self.c1_size, self.c1_stride, len(self.s1_scales))
         return c1.add_c1(network, self.c1_circuit, pool, self.c1_stages, sample, self._timing)
 
-    def _prototypes(
-        self, network: Network, inputs: Inputs, labels: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
-        bins, refined = self._time_bins(inputs, labels), self._network_learns_labels(len(inputs))
-        if not refined:
+    def _watch_c1(self, network: Network, inputs: Inputs) -> Sequence[Spikes]:
+        """Its spikes on the samples that the prototypes are to learn from."""
+        if not self._network_learns_labels(len(inputs)):
             inputs = inputs[:_UNLABELLED_RECORDINGS]
-        counts = np.empty((len(inputs), bins, *network["c1"].shape), np.uint16)
-        runs = track(Fast(self._jobs).run(network, inputs, ["c1"]), "Watching C1", len(inputs))
-        for row, run in zip(counts, runs, strict=True):
-            row[:] = run["c1"].counts(bins).reshape(row.shape)
+        runs = track(watch(network, inputs, ["c1"], self._jobs), "Watching C1", len(inputs))
+        return Spool(run["c1"] for run in runs)
+
+    def _prototypes(
+        self, counts: np.ndarray, labels: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """`counts` is C1's activity, (samples, time bins, height, width, features)."""
         choose = s2.sample_prototypes if self.s2_learning == "sampled" else s2.cluster_prototypes
         prototypes = choose(counts, self.s2_patch, self.s2_prototypes, rng)
-        if not refined:
+        if not self._network_learns_labels(len(labels)):
             return s2.prune(prototypes, self.s2_density)
-        cells = c2.pyramid(
-            (*Pool(self.s2_patch, 1).shape(network["c1"].shape)[:2], 1), self.c2_grids
-        )
+        height, width, _ = Pool(self.s2_patch, 1).shape(counts.shape[2:])
         return refine(
             prototypes,
             counts,
             labels,
             patch=self.s2_patch,
-            cells=cells,
+            cells=c2.pyramid((height, width, 1), self.c2_grids),
             spikes=self.s2_spikes,
             density=self.s2_density,
             steps=max(200, self.s2_epochs * len(counts) // BATCH),
             rng=rng,
         )
+
+
+def _counts(runs: Sequence[Spikes], shape: tuple[int, ...], bins: int, tail: int) -> np.ndarray:
+    """Shape (runs, bins, *shape), without the end of the tail, which only later layers need."""
+    counts = np.empty((len(runs), bins, *shape), np.uint16)
+    for row, run in zip(counts, runs, strict=True):
+        early = part_of({"c1": run}, 0, run.duration - tail + SHORTEST_TAIL)
+        row[:] = early["c1"].counts(bins).reshape(row.shape)
+    return counts

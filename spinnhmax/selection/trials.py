@@ -116,7 +116,7 @@ class Trial:
 
     def _counter(self, seen: np.ndarray, bins: Sequence[int]) -> _Counter:
         inputs = Inputs(Frontend(self.encoder), self.samples[seen])
-        network, taps, host = self.estimator._design(inputs, self.truth[seen], self.rng)
+        network, taps, host, _ = self.estimator._design(inputs, self.truth[seen], self.rng)
         frontend = Frontend.covering(self.encoder, network, host)
         return _Counter(frontend, network, taps, bins, self.estimator._jobs)
 

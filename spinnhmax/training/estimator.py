@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from spinnhmax.backends.fast import Fast
 from spinnhmax.errors import InputError
 from spinnhmax.events import Recording
 from spinnhmax.events.strays import without_strays
@@ -37,7 +36,7 @@ from spinnhmax.training.likeness import fit_likeness
 from spinnhmax.training.recipes import check_parameters, read_recipe
 from spinnhmax.training.repeatable import one_thread
 from spinnhmax.training.timing import change_alike, time_bins_for
-from spinnhmax.training.unbroken import run_in_turn
+from spinnhmax.training.watching import Watched, watch
 
 Count = Annotated[int, Field(ge=1, le=100_000)]
 Positive = Annotated[float, Field(gt=0)]
@@ -49,8 +48,6 @@ _FEW_RECORDINGS = 300
 """A network that learns from the labels of fewer recordings knows them by heart."""
 _ENOUGH_TRIALS, _ENOUGH_DEAR_TRIALS = 1000, 100
 """Held-out recordings to aim for, if only the readout is fitted again, and if more is."""
-_TURNS = 2
-"""Every other sample meets the network as the last one left it, as on a live board."""
 _STAND_INS, _STAND_IN_VARIETY = 4, Variety(shift=0.1, rescale=0.1)
 """Moved copies of each recording that stand in for held-out ones, if each class has only one."""
 
@@ -61,6 +58,7 @@ class Design(NamedTuple):
     network: Network
     taps: tuple[Tap, ...]
     host: HostMax | None = None
+    watched: Watched | None = None  # on all the samples, so that they need not be run again
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -211,7 +209,7 @@ class SpikingClassifier(FittedClassifier, ABC):
         """The network and its readout, and the readout's features for each sample."""
         raw = Inputs(Frontend(encoder), samples)
         check_activity("input", list(raw[:100]))
-        network, taps, host = self._design(raw, truth, rng)
+        network, taps, host, watched = self._design(raw, truth, rng)
         features = Features(taps, self._time_bins(raw, truth))
         if self.spiking_readout:
             inputs = Inputs(Frontend.covering(encoder, network, host), samples)
@@ -227,11 +225,7 @@ class SpikingClassifier(FittedClassifier, ABC):
             )
             features = readout.features
         frontend = Frontend.covering(encoder, network, host)
-        inputs = Inputs(frontend, samples)
-        if isinstance(encoder, Focus):
-            runs = run_in_turn(network, inputs, features.layers, _TURNS, self._jobs)
-        else:
-            runs = Fast(self._jobs).run(network, inputs, features.layers)
+        runs = watch(network, Inputs(frontend, samples), features.layers, self._jobs, watched)
         each = track(map(features, runs), "Counting spikes", len(samples))
         rows = stacked(each, len(samples), features.size(network))
         if not self.spiking_readout:
