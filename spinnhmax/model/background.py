@@ -25,6 +25,7 @@ _PRICE_OF_NOISE = 4
 _LEAST_KEPT = 0.02
 """If a smaller share of the events stands out, that is chance."""
 _MOST_SUPPORT = 64
+_SUPPORTS = np.arange(_MOST_SUPPORT + 1)
 _OUTLYING = 0.002
 """The share of events at each side that has no say in how far the noise reaches."""
 _UNEVEN = 0.5
@@ -40,11 +41,12 @@ _ACROSS, _DOWN = (np.arange(_PROBES) * step % 1 for step in (EVEN_X, EVEN_Y))
 
 
 def _parts() -> np.ndarray:
-    """Which probes lie in 25 overlapping ninths of the picture, and in each eighth of the time."""
+    """Which probes lie in the whole, in 25 overlapping ninths of the picture, and in 8 times."""
     middles = np.arange(1, 6)[:, None] / 6
     columns, rows = (np.abs(axis - middles) < 1 / 6 for axis in (_ACROSS, _DOWN))
     times = np.arange(_PROBES) * 8 // _PROBES == np.arange(8)[:, None]
-    return np.vstack([(columns & rows[:, None]).reshape(-1, _PROBES), times])
+    ninths = (columns & rows[:, None]).reshape(-1, _PROBES)
+    return np.vstack([np.ones(_PROBES, bool), ninths, times])
 
 
 _PARTS = _parts()
@@ -58,14 +60,15 @@ def without_background(recording: Recording, cell: int) -> Recording | None:
     (left, width), (top, height) = _reach(columns), _reach(rows)
     span = min(math.ceil(_EVEN_SUPPORT * width * height / 8), recording.n_events)
     probes = left + (_ACROSS * width).astype(int), top + (_DOWN * height).astype(int)
-    support, probed = _support(columns, rows, *probes, span)
-    level = _highest_level(probed, support, _PARTS)
+    near = np.zeros((int(rows.max()) + 3, int(columns.max()) + 3), np.int32)
+    support, probed = _support(columns, rows, *probes, span, near)
+    events = np.bincount(support)
+    level = _highest_level(_histograms(probed, _PARTS), events)
     noise_events = min(level * width * height / (8 * span), 1) * recording.n_events
-    kept = support >= _threshold(support, level, noise_events)
+    kept = support >= _threshold(events, level, noise_events)
     return recording.select(kept) if kept.mean() >= _LEAST_KEPT else None
 
 
-@njit(cache=True, nogil=True)
 def _reach(cells: np.ndarray) -> tuple[int, int]:
     """The first cell and the number of cells that hold nearly all events."""
     running = np.bincount(cells).cumsum()
@@ -81,10 +84,13 @@ def _support(
     probe_columns: np.ndarray,
     probe_rows: np.ndarray,
     span: int,
+    near: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The support of each event and of each probe, among the `span` events nearest in order."""
+    """The support of each event and of each probe, among the `span` events nearest in order.
+
+    `near` is zeros, in which those events are counted: one for each cell, with a border of one.
+    """
     events, probes = len(rows), len(probe_rows)
-    near = np.zeros((rows.max() + 3, columns.max() + 3), np.int32)  # with a border of one cell
     support, probed = np.empty(events, np.int32), np.empty(probes, np.int32)
     for event in range(span):
         near[rows[event] + 1, columns[event] + 1] += 1
@@ -110,40 +116,38 @@ def _neighbours(counts: np.ndarray, row: int, column: int) -> int:
 
 
 @njit(cache=True, nogil=True)
-def _highest_level(probed: np.ndarray, support: np.ndarray, parts: np.ndarray) -> float:
-    """The level of the noisiest part, or of the whole. A part that the object fills has no say."""
-    highest = whole = _lowest_hump(probed).mean()
-    least = whole + _UNEVEN * max(whole, 1)
-    well_supported = np.searchsorted(np.bincount(support).cumsum(), 0.95 * len(support))
-    for part in parts:
-        hump = _lowest_hump(probed[part])
-        level = hump.mean()
-        like_noise = len(hump) >= _LEAST_HUMP * part.sum() and hump.var() <= _MOST_VARIANCE * level
-        if like_noise and least < level < well_supported / _CONTRAST:
-            highest = max(highest, level)
-    return highest
+def _histograms(probed: np.ndarray, parts: np.ndarray) -> np.ndarray:
+    """How many of each part's probes have each support."""
+    counts = np.zeros((len(parts), _MOST_SUPPORT + 1), np.int64)
+    for part in range(len(parts)):
+        for probe in range(len(probed)):
+            if parts[part, probe]:
+                counts[part, probed[probe]] += 1
+    return counts
 
 
-@njit(cache=True, nogil=True)
-def _lowest_hump(probed: np.ndarray) -> np.ndarray:
-    """The supports of the probes that met only noise. The object makes the long tail."""
-    level = float(np.searchsorted(np.bincount(probed).cumsum(), 0.2 * len(probed)))
+def _highest_level(probes: np.ndarray, events: np.ndarray) -> float:
+    """The level of the noisiest part, or of the whole. A part that the object fills has no say.
+
+    Both are histograms of support: `probes` has one for each of `_PARTS`.
+    """
+    # The probes that met only noise make the lowest hump, and the object makes the long tail.
+    running = probes.cumsum(1)
+    levels = (running < 0.2 * running[:, -1:]).sum(1)
     for _ in range(4):
-        hump = probed[probed <= level + 2 * math.sqrt(level) + 1]
-        level = hump.mean()
-    return hump
+        humps = probes * ((levels + 2 * np.sqrt(levels) + 1)[:, None] >= _SUPPORTS)
+        sizes = humps.sum(1)
+        levels = humps @ _SUPPORTS / sizes
+    variances = humps @ _SUPPORTS**2 / sizes - levels**2
+    like_noise = (sizes >= _LEAST_HUMP * running[:, -1]) & (variances <= _MOST_VARIANCE * levels)
+    whole, well_supported = levels[0], events.cumsum().searchsorted(0.95 * events.sum())
+    least, most = whole + _UNEVEN * max(whole, 1), well_supported / _CONTRAST
+    return levels[like_noise & (least < levels) & (levels < most)].max(initial=whole)
 
 
-@njit(cache=True, nogil=True)
-def _threshold(support: np.ndarray, level: float, noise_events: float) -> int:
+def _threshold(events: np.ndarray, level: float, noise_events: float) -> int:
     """The least support that keeps an event. It is above them all if none stands out."""
-    best, most = _MOST_SUPPORT + 1, 0.0
-    passing, noise_passing, chance = len(support), 1.0, math.exp(-level)
-    for value, count in enumerate(np.bincount(support)):
-        passing -= count
-        noise_passing -= chance
-        chance *= level / (value + 1)
-        worth = passing - _PRICE_OF_NOISE * noise_events * noise_passing
-        if worth > most:
-            best, most = value + 1, worth
-    return best
+    chances = math.exp(-level) * np.append(1, level / _SUPPORTS[1 : len(events)]).cumprod()
+    passing, noise_passing = events.sum() - events.cumsum(), noise_events * (1 - chances.cumsum())
+    worth = passing - _PRICE_OF_NOISE * noise_passing
+    return int(worth.argmax()) + 1 if worth.max() > 0 else _MOST_SUPPORT + 1

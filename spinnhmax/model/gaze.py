@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from spinnhmax.errors import InputError
 from spinnhmax.events.filters import HotPixelFilter
@@ -15,16 +14,11 @@ from spinnhmax.events.ties import with_ties_mixed
 from spinnhmax.events.transforms import points_of
 from spinnhmax.model.background import without_background
 from spinnhmax.model.camera import scale_of
+from spinnhmax.model.extent import extent_of
 from spinnhmax.model.parts import check_whole
 
 _SURVEYED = 300
 """Training recordings on which the usual object is measured."""
-_OUTLYING = 0.04
-"""The share of an object at each side that has no say in its middle or its size."""
-_FENCE = 1.0
-"""Nor has what lies this many times the side of its middle half beyond that half."""
-_BUSY = 0.7
-"""No cell weighs more than this quantile of those that have events."""
 _MARGIN = 1.45
 """The view's side, over the longer side of a fairly long object."""
 _MOST_ZOOM = 2.5
@@ -32,6 +26,7 @@ _MOST_ZOOM = 2.5
 _PARTLY = 0.7
 """How far a place or a size is undone, if it may be a cue."""
 _UNLIKE_SIZES = 1.8
+"""Size may be a cue if large training objects are this many times the size of small ones."""
 _CELLS_ACROSS = 44
 """About this many of the noise filter's cells span the usual view."""
 
@@ -72,7 +67,7 @@ class _Object(NamedTuple):
 
 @dataclass(frozen=True)
 class Gaze:
-    """Lengths are in pixels of the training sensor. docs/recipes.md describes the last two."""
+    """Lengths are in pixels of the training sensor. `follow` and `zoom` are a recipe's keys."""
 
     sensor: tuple[int, int]
     sensor_known: bool
@@ -113,9 +108,8 @@ class Gaze:
             sizes = np.hypot(*sides.T)
             size = float(np.median(sizes))
             middles = np.array([one.middle for one in objects])
-            (first, last), (small, large) = (
-                np.quantile(v, (0.1, 0.9), 0) for v in (middles, sizes)
-            )
+            first, last = np.quantile(middles, (0.1, 0.9), axis=0)
+            small, large = np.quantile(sizes, (0.1, 0.9))
             usual_follow = _PARTLY if (last - first).max() > size else 1.0
             usual_zoom = _PARTLY if large > _UNLIKE_SIZES * small else 1.0
             gaze = replace(
@@ -155,49 +149,5 @@ class Gaze:
         events = self.foreground(recording) or with_ties_mixed(recording)
         if not events.n_events:
             return _Object(events, np.array(self.middle), np.ones(2))
-        weights = _weights(events.x // cell, events.y // cell)
-        for _ in range(2):
-            _fence(weights)
-        middle, sides = np.transpose([_extent(weights.sum(0)), _extent(weights.sum(1))])
+        middle, sides = extent_of(events.x // cell, events.y // cell)
         return _Object(events, middle * cell / scale, sides * cell / scale)
-
-
-@njit(cache=True, nogil=True)
-def _weights(columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Each cell's count, capped so that one busy edge does not outweigh the rest of the outline."""
-    counts = np.zeros((rows.max() + 1, columns.max() + 1), np.int64)
-    for event in range(len(rows)):
-        counts[rows[event], columns[event]] += 1
-    cells = np.bincount(counts.ravel())  # how many have each count
-    cells[0] = 0
-    median_event = np.searchsorted((cells * np.arange(len(cells))).cumsum(), len(rows) / 2)
-    busy_cell = np.searchsorted(cells.cumsum(), _BUSY * cells.sum())  # if a lamp has most events
-    return np.minimum(counts, min(median_event / 2, busy_cell))
-
-
-@njit(cache=True, nogil=True)
-def _fence(weights: np.ndarray) -> None:
-    """Clear what lies far beyond the middle half, such as a lamp or a clump of hot pixels."""
-    left, right = _inner(weights.sum(0), 0.25)
-    top, bottom = _inner(weights.sum(1), 0.25)
-    reach = _FENCE * max(right - left, bottom - top)
-    weights[:, : max(int(left - reach), 0)] = weights[:, int(right + reach) + 1 :] = 0
-    weights[: max(int(top - reach), 0)] = weights[int(bottom + reach) + 1 :] = 0
-
-
-@njit(cache=True, nogil=True)
-def _inner(weights: np.ndarray, outer: float) -> tuple[float, float]:
-    """The places that leave the share `outer` of the weight at each side."""
-    running = np.append(0.0, weights.cumsum() / weights.sum())
-    edges = np.arange(len(running)).astype(np.float64)
-    return np.interp(outer, running, edges), np.interp(1 - outer, running, edges)
-
-
-@njit(cache=True, nogil=True)
-def _extent(weights: np.ndarray) -> tuple[float, float]:
-    """The middle and the length of an even bar with the same mean and variance, outliers aside."""
-    shares = weights / weights.sum()
-    low, high = _inner(weights, _OUTLYING)
-    places = np.clip(np.arange(len(shares)) + 0.5, low, high)
-    middle = (shares * places).sum()
-    return middle, np.sqrt(12 * (shares * (places - middle) ** 2).sum() + 1)
