@@ -142,6 +142,12 @@ def test_a_long_sparse_scene_in_milliseconds_does_not_pass_for_microseconds(data
         as_recordings(repeats[rng.random(len(repeats)) < kept])
 
 
+def test_a_brief_burst_on_few_pixels_is_still_microseconds():
+    rng = np.random.default_rng(0)
+    t, pixels = np.sort(rng.integers(15_000, size=1500)), rng.integers(8, size=(1500, 2))
+    assert as_recordings(np.column_stack([t, pixels, t % 2]))[0].duration_us == np.ptp(t)
+
+
 def test_brief_real_recordings_from_0_are_still_microseconds(data):
     for one in load_dataset(data / "poker", limit=40)[0]:
         table = np.column_stack([one.t - one.t[0], one.x, one.y, one.p])

@@ -64,8 +64,11 @@ def _is_odd_for_microseconds(t: np.ndarray) -> bool:
 
 
 def _bursts_as_milliseconds_do(t: np.ndarray, intervals: np.ndarray) -> bool:
-    """Whether pixels often fire again within a few ticks, of a clock that stops within an hour."""
-    if len(intervals) < FEW_EVENTS or float(t.max()) - float(t.min()) > HOUR_MS:
+    """Whether pixels often fire again within a few ticks, of a clock that stops within an hour.
+
+    A brief table is left to `_of_whole_times`: its pixels have no time but to fire again soon.
+    """
+    if len(intervals) < FEW_EVENTS or not BRIEF_TICKS <= float(t.max()) - float(t.min()) <= HOUR_MS:
         return False
     return bool(np.quantile(intervals, 0.05) < BURST_TICKS)
 
