@@ -52,6 +52,7 @@ class Spool(Sequence[Item]):
             try:
                 self._file.seek(self._end)
                 self._file.write(data)
+                self._file.flush()
             except OSError as error:
                 raise OSError(
                     f"{tempfile.gettempdir()} cannot hold a working copy of the data: "
