@@ -9,6 +9,7 @@ import typer
 
 from spinnhmax.cli.bare import Ticks
 from spinnhmax.cli.emulate import ScriptArguments, Timeout
+from spinnhmax.cli.options import BoardName
 from spinnhmax.cli.output import Json, emit, table
 from spinnhmax.cli.reading import reads_datasets
 from spinnhmax.errors import FitError
@@ -36,9 +37,7 @@ def map_model(
         ),
     ],
     arguments: ScriptArguments = None,
-    board: Annotated[
-        str, typer.Option("--board", metavar="BOARD", help="A board's name, or a .cfg file.")
-    ] = "spin2",
+    board: BoardName = "spin2",
     sample: Annotated[
         str | None, typer.Option(metavar="DATA", help="Recordings on which to measure spike rates.")
     ] = None,

@@ -27,6 +27,10 @@ from spinnhmax.emulator.hardware.timers import read_timer, rouse_reinjector, wri
 _NONE, _COMMS, _TIMERS, _VIC, _DMA, _ROUTER, _SYSTEM = range(7)
 _REGISTERS_SIZE = 0x8000
 
+# Offsets of the system controller's registers.
+_INTERRUPT_CORES, _CLEAR_CORES, _SLEEPING = 0x08, 0x0C, 0x64
+_SYNC_FLAGS, _TAKE_LOCK, _FREE_LOCK, _LOCKS_END = 0x58, 0x100, 0x180, 0x200
+
 
 @compiled
 def device_at(address: int) -> tuple[int, int]:
@@ -69,18 +73,18 @@ def _collect_message(core: Record) -> None:
 @compiled
 def _read_system(core: Record, offset: int) -> int:
     chip = chip_at(core.chip)
-    if offset == 0x58:
+    if offset == _SYNC_FLAGS:
         return chip.sync_flags
-    if offset == 0x64:
+    if offset == _SLEEPING:
         asleep = 0
         for p in range(CORES_PER_CHIP):
             other = core_at(chip.cores + p * CORE_SIZE)
             asleep |= (other.asleep or not other.loaded) << p
         return asleep
     # No core is set aside while it holds a lock, so every lock is free to whoever asks.
-    if 0x100 <= offset < 0x180:
+    if _TAKE_LOCK <= offset < _FREE_LOCK:
         core.locks |= 1 << (offset >> 2 & 31)
-    elif 0x180 <= offset < 0x200:
+    elif _FREE_LOCK <= offset < _LOCKS_END:
         core.locks &= ~(1 << (offset >> 2 & 31))
     return 0
 
@@ -138,8 +142,8 @@ def write_device(core: Record, device: int, offset: int, size: int, value: int) 
         write_timer(core, offset, value)
     elif device == _ROUTER:
         _write_router_bytes(chip_at(core.chip), offset, size, value)
-    elif offset == 0x08 and value & 1:
+    elif offset == _INTERRUPT_CORES and value & 1:  # Core 0 is the monitor.
         _collect_message(core)
-    elif offset == 0x0C and value >> core.p & 1:
+    elif offset == _CLEAR_CORES and value >> core.p & 1:
         core.cpu_interrupt = 0
     refresh(core)

@@ -18,7 +18,13 @@ from spinnhmax.emulator.hardware.timers import IDLE_POLLS, expire_timers, timer_
 
 FIQ_MASKED, IRQ_MASKED = 0x40, 0x80
 _LONGEST_LOCK = 10_000_000
-_DEFAULT_SLOT, _NO_SLOT = 16, 17
+_SLOT_COUNT, _SLOT_IN_USE = 16, 0x20
+_DEFAULT_SLOT, _NO_SLOT = _SLOT_COUNT, _SLOT_COUNT + 1
+_DMA_DONE_INTERRUPTS = 0x400
+
+# Offsets of the controller's registers. Each slot has a vector, and a word that names its line.
+_IRQ_STATUS, _FIQ_STATUS, _RAW, _SELECT, _ENABLE, _DISABLE, _SOFT, _SOFT_CLEAR = range(0, 0x20, 4)
+_VECTOR, _DEFAULT_VECTOR, _VECTORS, _SLOTS = 0x30, 0x34, 0x100, 0x200
 
 
 @compiled
@@ -31,7 +37,7 @@ def _urgent_slot(core: Record) -> int:
                 break
             if slot == _DEFAULT_SLOT:
                 return slot
-            if core.slots[slot] & 0x20 and asking >> (core.slots[slot] & 31) & 1:
+            if core.slots[slot] & _SLOT_IN_USE and asking >> (core.slots[slot] & 31) & 1:
                 return slot
     return _NO_SLOT
 
@@ -68,7 +74,7 @@ def refresh(core: Record) -> None:
         advance_dma(core)
 
     lines = comms_lines(core) | core.soft | core.cpu_interrupt << CPU_LINE
-    if core.dma_done and core.dma_control & 0x400:
+    if core.dma_done and core.dma_control & _DMA_DONE_INTERRUPTS:
         lines |= 1 << DMA_LINE
     next_event = core.dma_end
     for timer in range(2):
@@ -91,26 +97,26 @@ def refresh(core: Record) -> None:
 @compiled
 def read_vic(core: Record, offset: int) -> int:
     """Read a register. Reading the vector address starts that handler's turn."""
-    if offset == 0x30:
+    if offset == _VECTOR:
         slot = _urgent_slot(core)
         if slot != _NO_SLOT:
             core.serving |= 1 << slot
         return core.vectors[slot] if slot < _DEFAULT_SLOT else core.default_vector
-    if offset == 0x00:
+    if offset == _IRQ_STATUS:
         return core.lines & core.enabled & ~core.fiq_select
-    if offset == 0x04:
+    if offset == _FIQ_STATUS:
         return core.lines & core.enabled & core.fiq_select
-    if offset == 0x08:
+    if offset == _RAW:
         return core.lines
-    if offset == 0x0C:
+    if offset == _SELECT:
         return core.fiq_select
-    if offset == 0x10:
+    if offset == _ENABLE:
         return core.enabled
-    if offset == 0x18:
+    if offset == _SOFT:
         return core.soft
-    if 0x100 <= offset < 0x140:
+    if _VECTORS <= offset < _VECTORS + 4 * _SLOT_COUNT:
         return core.vectors[offset >> 2 & 15]
-    if 0x200 <= offset < 0x240:
+    if _SLOTS <= offset < _SLOTS + 4 * _SLOT_COUNT:
         return core.slots[offset >> 2 & 15]
     return 0
 
@@ -118,21 +124,21 @@ def read_vic(core: Record, offset: int) -> int:
 @compiled
 def write_vic(core: Record, offset: int, value: int) -> None:
     """Write a register. Writing the vector address ends the most urgent handler's turn."""
-    if offset == 0x30:
+    if offset == _VECTOR:
         core.serving &= core.serving - 1
-    elif offset == 0x0C:
+    elif offset == _SELECT:
         core.fiq_select = value
-    elif offset == 0x10:
+    elif offset == _ENABLE:
         core.enabled |= value
-    elif offset == 0x14:
+    elif offset == _DISABLE:
         core.enabled &= ~value
-    elif offset == 0x18:
+    elif offset == _SOFT:
         core.soft |= value
-    elif offset == 0x1C:
+    elif offset == _SOFT_CLEAR:
         core.soft &= ~value
-    elif offset == 0x34:
+    elif offset == _DEFAULT_VECTOR:
         core.default_vector = value
-    elif 0x100 <= offset < 0x140:
+    elif _VECTORS <= offset < _VECTORS + 4 * _SLOT_COUNT:
         core.vectors[offset >> 2 & 15] = value
-    elif 0x200 <= offset < 0x240:
+    elif _SLOTS <= offset < _SLOTS + 4 * _SLOT_COUNT:
         core.slots[offset >> 2 & 15] = value
