@@ -50,15 +50,21 @@ class Tally:
         self.labels += y.tolist()
         self.no_network += baseline_right(answers, y).tolist()
 
+    @property
+    def right(self) -> np.ndarray:
+        return np.array([answer.best for answer in self.answers]) == self.labels
+
+    def interval(self) -> str:
+        """As in `evaluate`, the windows of one recording count as one answer."""
+        sources = effective_number(source_sizes(self.answers, np.array(self.labels)))
+        return "{:.0%} to {:.0%}".format(*interval(self.right.mean(), sources))
+
     def __str__(self) -> str:
-        right = np.array([answer.best for answer in self.answers]) == self.labels
+        right = self.right
         confidence = np.array([answer.confidence for answer in self.answers])
         labelled = np.array([answer.label is not None for answer in self.answers])
-        # As in `evaluate`, the windows of one recording count as one answer.
-        sources = effective_number(source_sizes(self.answers, np.array(self.labels)))
-        low, high = interval(right.mean(), sources)
         return (
-            f"{right.mean():.1%} ({low:.0%} to {high:.0%}) of {len(right)}; "
+            f"{right.mean():.1%} of {len(right)}; "
             f"no network {np.mean(self.no_network):.1%}; no label {1 - labelled.mean():.1%}; "
             f"mean confidence {confidence.mean():.1%}; "
             f"calibration error {calibration_error(confidence, right):.3f}; "
@@ -113,7 +119,7 @@ def measure(name: str, options: argparse.Namespace) -> None:
         disturbed.add(auto, copies, y)
         if number == 0 and options.left_out:
             print(f"  {unknown(auto, train, (X, y), copies, options.left_out)}", flush=True)
-    print(f"  as it is: {clean}\n  disturbed: {disturbed}", flush=True)
+    print(f"  as it is: {clean}; interval {clean.interval()}\n  disturbed: {disturbed}", flush=True)
 
 
 def main() -> None:

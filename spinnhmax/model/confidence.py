@@ -11,6 +11,8 @@ _DOUBT = 0.2
 _BINS = 10
 _WARINESS = 0.5
 """The odds that input at the limit of familiarity is of none of the classes."""
+_WARINESS_OF_STAND_INS = 8.0
+"""Copies of a class's one recording tell nothing of input that is less like it than they are."""
 _STEEPNESS = 4
 """At the usual familiarity, those odds are 9 to this power times smaller."""
 _LEAST_FAMILIARITY = 0.05
@@ -35,9 +37,16 @@ class Confidence:
 
     @classmethod
     def fit(
-        cls, scores: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None
+        cls,
+        scores: np.ndarray,
+        truth: np.ndarray,
+        weights: np.ndarray | None = None,
+        stand_ins: bool = False,
     ) -> "Confidence":
-        """The likeliest, given scores (samples, classes) from a model that never saw them."""
+        """The likeliest, given scores (samples, classes) from a model that never saw them.
+
+        `stand_ins` says that the samples were copies of recordings that it did see.
+        """
         from scipy.optimize import minimize_scalar
         from scipy.special import log_softmax
 
@@ -53,7 +62,8 @@ class Confidence:
             return -(targets * log_softmax(scores * np.exp(exponent) / unit, axis=1)).sum()
 
         best = minimize_scalar(loss, bounds=(-5, 10), method="bounded")
-        return cls(float(np.exp(best.x) / unit), _WARINESS)
+        wariness = _WARINESS_OF_STAND_INS if stand_ins else _WARINESS
+        return cls(float(np.exp(best.x) / unit), wariness)
 
     def __call__(self, scores: np.ndarray, familiarity: float | None = None) -> np.ndarray:
         odds = np.exp(self.sharpness * (scores.astype(np.float64) - scores.max()))

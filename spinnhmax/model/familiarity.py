@@ -34,6 +34,8 @@ _LEAST_LEAD = -100
 """Keeps the odds against a sample finite."""
 _PARTS = 4
 """Coherence is measured in this many parts of a sample, so that motion does not smear it."""
+_CELLS, _CHANCE = 64, 2
+"""In at most so many cells across, a scene's coherence is so many standard errors above none."""
 
 
 class Signs(NamedTuple):
@@ -48,8 +50,7 @@ class Signs(NamedTuple):
     def of(cls, encoder: AnyEncoder, sample: Recording, spikes: Spikes) -> "Signs":
         rows, columns, channels = encoder.shape
         pictures = _pictures(spikes.neuron, rows, columns, channels)
-        # A focus magnifies noise into blobs, but knows when it has found nothing else.
-        only_noise = isinstance(encoder, Focus) and not encoder.gaze.foreground(sample)
+        only_noise = isinstance(encoder, Focus) and _is_chance(encoder, sample)
         return cls(
             in_view=encoder.share_in_view(sample),
             spikes=len(spikes),
@@ -128,6 +129,21 @@ class Familiarity:
     @cached_property
     def _likeness(self) -> Likeness:
         return Likeness(self.centres, self.lens)
+
+
+def _is_chance(focus: Focus, sample: Recording) -> bool:
+    """Whether nothing stands out but chance clumps, which a focus would magnify into blobs."""
+    return _structure(sample) < _CHANCE or not focus.gaze.foreground(sample)
+
+
+def _structure(sample: Recording) -> float:
+    """The coherence of all events on the sensor, in standard errors. Hot pixels are capped."""
+    cell = -(-max(sample.width, sample.height) // _CELLS)
+    rows, columns = -(-sample.height // cell), -(-sample.width // cell)
+    cells = sample.y.astype(np.int32) // cell * columns + sample.x // cell
+    counts = np.bincount(cells, minlength=rows * columns)
+    picture = np.minimum(counts, 2 * np.quantile(counts, 0.9) + 4).reshape(1, rows, columns)
+    return _coherence(picture) * math.sqrt(2 * rows * columns)
 
 
 @njit(cache=True, nogil=True)

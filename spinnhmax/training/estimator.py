@@ -168,7 +168,7 @@ class SpikingClassifier(FittedClassifier, ABC):
         if not self.calibrate:
             return trust.with_familiarity(model, recordings, likeness, held_out=None)
         weights = class_weights(truth) if uneven else None
-        model = replace(model, confidence=Confidence.fit(scores, truth, weights))
+        model = replace(model, confidence=Confidence.fit(scores, truth, weights, stand_ins))
         return trust.with_familiarity(model, recordings, likeness, trial, stand_ins)
 
     def _evens_out(self, labels: np.ndarray) -> bool:

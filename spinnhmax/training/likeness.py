@@ -17,6 +17,9 @@ _LOST_COPIES, _LOST_RECORDINGS = 0.04, 0.01
 """The share of held-out altered copies that may get no label or, without any, of recordings."""
 _STRICTEST, _STRICTEST_FOR_STAND_INS = 0.4, 0.1
 """The highest limit, as a share of the usual match."""
+_ENOUGH = 0.27
+"""A match that always earns a label. Recordings of one clean sitting can be far more alike than
+those of the next, which on every set tried seldom matched less than this."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,4 +109,4 @@ def least_and_usual(matches: np.ndarray, real: np.ndarray, stand_ins: bool) -> t
     strictest = _STRICTEST_FOR_STAND_INS if stand_ins else _STRICTEST
     least = min(float(np.quantile(tried, lost, method="lower")), strictest * usual)
     least -= 2 * abs(least) / int(real.sum())  # a few do not show how low the next may lie
-    return min(least, usual - 0.02), usual
+    return min(least, _ENOUGH, usual - 0.02), usual

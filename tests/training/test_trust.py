@@ -12,7 +12,7 @@ from spinnhmax.events import ReadOptions
 from spinnhmax.model.confidence import Confidence, calibration_error
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.training.balance import even_offsets
-from spinnhmax.training.likeness import cosine_weights
+from spinnhmax.training.likeness import cosine_weights, least_and_usual
 from spinnhmax.training.trust import with_trust
 
 
@@ -52,13 +52,27 @@ def test_a_class_of_like_recordings_asks_for_a_higher_cosine():
     assert weights == pytest.approx([1 / 1.4, 1, 1 / 0.8, 1])
 
 
+def test_one_clean_sitting_does_not_set_a_limit_that_the_next_would_miss():
+    real = np.arange(1000) < 200
+    varied, alike = np.linspace(0.1, 1.1, 1000)[::-1], np.linspace(1.5, 2.5, 1000)[::-1]
+    assert least_and_usual(varied, real, stand_ins=False) == pytest.approx((0.13, 1), abs=0.005)
+    assert least_and_usual(alike, real, stand_ins=False) == pytest.approx((0.27, 2.4), abs=0.005)
+
+
 def test_unknown_classes_lose_their_label_far_more_often_than_known_ones(data):
     options = ReadOptions(address="128*y+x", time_unit="ms", window_ms=200, span="0-40%")
     X, y = load_dataset(data / "postures", options)
     later, truth = load_dataset(data / "postures", replace(options, span="45-60%"))
     model = GestureNet(copies=3, reservoir_size=0, n_jobs=1).fit(X[y != y[0]], y[y != y[0]])
     unlabelled = np.array([answer.label is None for answer in model.answers(later)])
-    assert unlabelled[truth == y[0]].mean() > 0.4 > 0.1 > unlabelled[truth != y[0]].mean()
+    assert unlabelled[truth == y[0]].mean() > 0.3 > 0.1 > unlabelled[truth != y[0]].mean()
+    # The noise filter leaves chance clumps of these, and the gaze magnifies them.
+    places = np.random.default_rng(0).permutation(128 * 128).astype(np.uint16).reshape(128, 128)
+    scrambled = [
+        replace(r, x=places[r.y, r.x] % 128, y=places[r.y, r.x] // 128, width=128, height=128)
+        for r in later
+    ]
+    assert np.mean([answer.idle for answer in model.answers(scrambled)]) > 0.9
 
 
 def test_labels_that_a_network_learnt_by_heart_give_no_confidence():
