@@ -8,7 +8,9 @@ from networks import noise
 from spinnhmax.backends import spinnaker
 from spinnhmax.backends.fast import Fast
 from spinnhmax.lowering.lower import flat_plan, lower
+from spinnhmax.lowering.runtime.board_player import RESERVED_CELLS
 from spinnhmax.mapping.boards import load_board
+from spinnhmax.mapping.plan import Part, Plan
 from spinnhmax.network import Layer, Network, Neuron, Poisson, Sparse, Spikes
 
 
@@ -48,6 +50,15 @@ def test_long_delays_long_rows_and_a_cut_across_a_skip_connection(on_board):
 def test_a_network_needs_no_input_and_no_synapse(on_board):
     network = Network((Layer("clock", 5, Neuron(10, bias=np.linspace(0.1, 0.3, 5))),))
     assert_same(on_board(cure=False), network, [40, 25])
+
+
+def test_more_of_a_large_input_may_fire_at_once_than_its_core_has_reserved(on_board):
+    size, last = RESERVED_CELLS + 500, np.arange(-3, 0)
+    link = Sparse.listed("input", "cells", size + last, 3 + last, 1.5, size=size)
+    network = Network((Layer("input", size), Layer("cells", 3, Neuron(9))), (link,))
+    parts = Part("input", np.arange(size), (size,)), flat_plan(network).parts[1]
+    backend = on_board(plan=Plan(parts, slowdown=16), cure=False)
+    assert_same(backend, network, [Spikes.of([2] * size, range(size), size, 6)])
 
 
 def test_a_run_that_outgrows_the_memory_and_input_that_outgrows_the_load(on_board, monkeypatch):

@@ -19,6 +19,7 @@ from spinnhmax.backends.spinnaker.session import without_dead
 from spinnhmax.backends.spinnaker.trial import trial
 from spinnhmax.emulator import EmulatedBoard, Faults
 from spinnhmax.lowering.lower import flat_plan, lower
+from spinnhmax.lowering.runtime import board_player
 from spinnhmax.lowering.runtime.internals import provenance, simulator, sources
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.mapping.cost import hardware
@@ -170,6 +171,7 @@ def test_an_emulated_board_may_take_longer_than_the_toolchain_allows(served, pro
 
 def test_the_cost_model_has_the_player_s_settings():
     assert provenance.RESERVED_TICKS == hardware.RESERVED_TICKS
+    assert board_player.RESERVED_CELLS == hardware.RESERVED_CELLS
     assert sources.start_share(1, 4) == hardware.FIRST_SOURCE + hardware.SOURCE_WINDOW / 4
     assert simulator._CONTENDED_CYCLES == hardware.SPARE_WORD_CYCLES
 

@@ -80,7 +80,7 @@ def test_only_the_cores_that_hear_a_burst_pay_for_its_queue():
     assert min(queues(spike_buffers={"cells": 1000})) == 1024
 
 
-def test_a_large_sensor_is_spread_so_that_the_toolchain_can_place_it():
+def test_a_large_sensor_is_spread_over_cores_of_one_chip():
     layers = Layer("input", (260, 346, 2)), Layer("cells", 1, Neuron(10))
     link = Sparse.listed("input", "cells", [0], [0], 1.0, size=layers[0].size)
     network = Network(layers, (link,))
@@ -89,7 +89,7 @@ def test_a_large_sensor_is_spread_so_that_the_toolchain_can_place_it():
     placement, expected = place(network, plan, SPIN2), sites(planned.demands, SPIN2)
     assert plan.cores == 3 and not isinstance(placement, Refusal)
     chips = [(core.x, core.y) for core in placement.cores]
-    assert chips[0] != chips[1] and chips == [expected.chips[chip] for chip in expected.chip_of]
+    assert len(set(chips)) == 1 and chips == [expected.chips[chip] for chip in expected.chip_of]
 
 
 def test_a_dense_layer_shares_its_spikes_out_between_synapse_cores():

@@ -24,6 +24,9 @@ from .player import BasePlayer, Layers, Recorded, spike_trains
 _CLOCK_TICKS = 16
 """Spikes are stamped by a 4-bit clock."""
 _MOST_A_BATCH, _BATCH_TICKS = 16, 8000
+RESERVED_CELLS = 4096
+"""A source core has room for so many of its cells to fire on every tick, or for all if it has
+fewer. Room for all of a large input would fill several chips, whose packets then cross."""
 
 Item = TypeVar("Item")
 Records = list[tuple[np.ndarray, np.ndarray]]
@@ -80,21 +83,23 @@ class Player(BasePlayer):
             population.record(VOLTAGES)
         for _, population in self._convolving:
             populations.record_packets(population)
-        # How many spikes a tick each source core has room for, in multiples of its cells.
+        # The spikes a tick that a source's cores have room for, in multiples of the reserved cells.
         self._room: dict[str, int] = {}
         self._loaded = False
         silence = np.zeros(0, int), np.zeros(0, int)
         self.reserve(1, {part.layer: silence for part, _ in self.sources})
 
     def reserve(self, duration: int, inputs: Layers) -> None:
-        """Before the first run, make room for a recording whose inputs repeat within a tick."""
+        """Before the first run, make room for a recording with unusually busy ticks."""
         inputs = self.blueprint.with_copies(duration, inputs)
         for part, population in self.sources:
             busiest = int(_fullness(part, inputs).max(initial=1))
             if busiest > self._room.get(part.label, 0):
                 self._room[part.label] = busiest
                 # The toolchain sizes a core's queue for the busiest tick that it is shown.
-                populations.set_spike_ticks(population, [np.zeros(busiest, int)] * population.size)
+                trains = np.zeros(0, int), np.zeros(busiest, int)
+                shown = [trains[is_reserved] for is_reserved in _reserved(part).tolist()]
+                populations.set_spike_ticks(population, shown)
 
     def play(self, recordings: Sequence[tuple[int, Layers]]) -> list[Recorded]:
         if not self._loaded:
@@ -205,10 +210,18 @@ def _voltages(part: Population, records: Records, duration: int) -> np.ndarray:
     return (recorded - part.cells.offset) / part.cells.gain
 
 
+def _reserved(part: Population) -> np.ndarray:
+    """Whether each of a source's cells is among the first `RESERVED_CELLS` of its core."""
+    reserved = np.zeros(len(part.cores), bool)
+    for core in np.unique(part.cores):
+        reserved[np.flatnonzero(part.cores == core)[:RESERVED_CELLS]] = True
+    return reserved
+
+
 def _fullness(part: Population, inputs: Layers) -> np.ndarray:
-    """A source's spikes in multiples of each core's cells, rounded up: shape (cores, ticks)."""
+    """A source's spikes in multiples of a core's reserved cells, rounded up: (cores, ticks)."""
     trains = spike_trains(part, *inputs[part.layer])
     ticks = np.concatenate(trains)
     counts = np.zeros((part.cores.max() + 1, ticks.max(initial=0) + 1), int)
     np.add.at(counts, (np.repeat(part.cores, [len(train) for train in trains]), ticks), 1)
-    return -(-counts // np.bincount(part.cores)[:, None])
+    return -(-counts // np.bincount(part.cores).clip(max=RESERVED_CELLS)[:, None])

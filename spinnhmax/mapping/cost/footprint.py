@@ -1,7 +1,7 @@
 """What sPyNNaker reserves of a chip's SDRAM for one tile, in bytes.
 
 Its placer fills a chip until the cores or that memory run out, so these decide where tiles go.
-The two terms that can fill a chip, an input's spikes and a tile's rows, are the toolchain's own
+The two large terms, an input's spikes and a tile's rows, are the toolchain's own
 formulas. The rest is rounded to within some tens of kilobytes.
 """
 
@@ -10,11 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from spinnhmax.mapping.boards import SDRAM_BYTES
 from spinnhmax.mapping.cost import hardware
-
-MOST_BYTES = 0.85 * SDRAM_BYTES
-"""What the planner lets one tile reserve: an input of 100,000 cells. The rest is for others."""
 
 _MESSAGE_HEADER = 6
 """Before each batch of an input's spikes."""
@@ -25,7 +21,8 @@ _NEURON = 480
 
 
 def source_bytes(cells: int) -> int:
-    """An input's core has room for a spike of every cell on each of the reserved ticks."""
+    """An input's core has room for a spike of each reserved cell on each reserved tick."""
+    cells = min(cells, hardware.RESERVED_CELLS)
     messages = math.ceil(cells / hardware.KEYS_A_MESSAGE)
     a_tick = hardware.WORD_BYTES * cells + _MESSAGE_HEADER * messages
     return _SOURCE_CORE + hardware.RESERVED_TICKS * a_tick

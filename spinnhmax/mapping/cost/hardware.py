@@ -12,8 +12,8 @@ SDRAM_ACCESS_CYCLES = 4
 STORE_CYCLES = 22
 """What that takes of its core, if the SDRAM is free."""
 WORD_BYTES, ROW_HEADER_WORDS = 4, 3
-RESERVED_TICKS = 250
-"""Cores reserve SDRAM to play and record for so long."""
+RESERVED_TICKS, RESERVED_CELLS = 250, 4096
+"""Cores reserve SDRAM to record for so long, and to play a spike of so many cells on each tick."""
 
 ROUTING_CYCLES, ROUTER_LATENCY, LINK_CYCLES = 2, 20, 40
 RECEIVER_PACKETS, TRANSMITTER_PACKETS, LINK_PACKETS = 4, 8, 8

@@ -1,8 +1,8 @@
 """Spreads an input over the cores that play its spikes.
 
 Such a core holds no neurons, so one can stand for a great many inputs. It takes more only to keep
-up with its own sending, to fit a chip's SDRAM, or so that fewer cores hear each of them. Tiles are
-runs along a space-filling curve that send about equally many spikes.
+up with its own sending, to bound the rows that its hearers store, or so that fewer cores hear each
+of them. Tiles are runs along a space-filling curve that send about equally many spikes.
 """
 
 import math
@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 from scipy.sparse import csr_array
 
-from spinnhmax.mapping.cost import costs, footprint
+from spinnhmax.mapping.cost import costs
 from spinnhmax.mapping.plan import Part
 from spinnhmax.mapping.tiling import convolution
 from spinnhmax.mapping.tiling.curves import neuron_orders
@@ -22,6 +22,8 @@ _UNSEEN_SHARE = 0.1
 """Each input counts as sending this share of the mean besides, as the sample is only a sample."""
 _GROWTH = 1.25
 """The step between numbers of cores that are tried when an input cannot keep up."""
+_MOST_CELLS = 100_000
+"""On a core. Each tile that hears it has a row in SDRAM for every one, of up to 1 KB."""
 _MOST_CORES = 256
 """Each is a population, with a projection onto every part that it feeds."""
 
@@ -48,8 +50,8 @@ class InputTiler:
         cores = min(max(cores, 1), most)
         while True:
             parts, peak = self._split(cores)
-            reserved = footprint.source_bytes(max(part.cells for part in parts))
-            if peak <= budget and (reserved <= footprint.MOST_BYTES or cores == most):
+            small_enough = cores == most or max(part.cells for part in parts) <= _MOST_CELLS
+            if peak <= budget and small_enough:
                 return parts
             if cores == most:
                 return []

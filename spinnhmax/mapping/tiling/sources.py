@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from spinnhmax.mapping.cost import costs, footprint, hardware
+from spinnhmax.mapping.boards import SDRAM_BYTES
+from spinnhmax.mapping.cost import costs, hardware
 from spinnhmax.mapping.cost.traffic import one_by_one
 from spinnhmax.mapping.plan import Part
 from spinnhmax.mapping.tiling.memory import MOST_NEURONS
@@ -17,6 +18,8 @@ from spinnhmax.mapping.wiring import Wiring, membership
 Placed = Mapping[str, Sequence[Part]]
 """The parts of the layers tiled so far, by layer name."""
 
+_SDRAM_FOR_ROWS = 0.85 * SDRAM_BYTES
+"""The most that one tile's may take of its chip's."""
 _MORE_PARTS = 1.25
 """Allowing for more parts takes memory, which can make for more parts again."""
 _ROW_BYTES = hardware.WORD_BYTES * (costs.LONGEST_ROW + hardware.ROW_HEADER_WORDS)
@@ -83,7 +86,7 @@ class Sources:
         """The rows that one source neuron may have on a core: all it needs, if SDRAM allows."""
         fan_in = self.wiring.fan_in(self.name)
         widest = min(fan_in.sum(0).max(), fan_in.data.max(initial=0) * MOST_NEURONS)
-        affordable = int(footprint.MOST_BYTES / (_ROW_BYTES * max(1, sum(self.sizes.values()))))
+        affordable = int(_SDRAM_FOR_ROWS / (_ROW_BYTES * max(1, sum(self.sizes.values()))))
         return max(1, min(math.ceil(widest / costs.LONGEST_ROW), affordable))
 
     def cores(self, placed: Placed) -> float:
