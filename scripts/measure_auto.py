@@ -42,13 +42,10 @@ class Tally:
     def __init__(self) -> None:
         self.answers: list = []
         self.labels: list = []
-        self.no_network: list[bool] = []
 
     def add(self, auto: Auto, X: np.ndarray, y: np.ndarray) -> None:
-        answers = list(auto.recogniser_.answers(X, Fast(auto.n_jobs), audit=True))
-        self.answers += answers
+        self.answers += auto.recogniser_.answers(X, Fast(auto.n_jobs), audit=True)
         self.labels += y.tolist()
-        self.no_network += baseline_right(answers, y).tolist()
 
     @property
     def right(self) -> np.ndarray:
@@ -60,12 +57,12 @@ class Tally:
         return "{:.0%} to {:.0%}".format(*interval(self.right.mean(), sources))
 
     def __str__(self) -> str:
-        right = self.right
+        right, no_network = self.right, baseline_right(self.answers, self.labels)
         confidence = np.array([answer.confidence for answer in self.answers])
         labelled = np.array([answer.label is not None for answer in self.answers])
         return (
             f"{right.mean():.1%} of {len(right)}; "
-            f"no network {np.mean(self.no_network):.1%}; no label {1 - labelled.mean():.1%}; "
+            f"no network {no_network.mean():.1%}; no label {1 - labelled.mean():.1%}; "
             f"mean confidence {confidence.mean():.1%}; "
             f"calibration error {calibration_error(confidence, right):.3f}; "
             f"confidently wrong {(labelled & ~right & (confidence > SURE)).mean():.1%}"

@@ -103,9 +103,9 @@ class Familiarity:
         check_finite("the familiar centres", self.centres)
         if self.centres.ndim != 2 or not len(self.centres) or not 0 < self.farthest < 1e15:
             raise InputError("familiarity needs centres, and a finite distance from them")
-        check_finite("the familiar cosines", self.cosines, (2,))
+        check_finite("the familiar matches", self.cosines, (2,))
         if self.cosines[1] - self.cosines[0] < 0.01:
-            raise InputError("the usual cosine must exceed the least")
+            raise InputError("the usual match must exceed the least")
         if self.weights is not None:
             check_finite("the centres' weights", self.weights, (len(self.centres),))
         if self.lens and self.lens.mean.size != self.centres.shape[1]:

@@ -107,23 +107,24 @@ def _tried(
     parts: Partition,
     groups: np.ndarray | None,
 ) -> Result:
-    right, no_network = np.zeros((2, len(y)), bool)
+    answers = np.empty(len(y), object)
     for seen, held in parts.splits:
         fresh = clone(estimator)
         if isinstance(fresh, Auto):
             fresh.fit(X[seen], y[seen], groups=None if groups is None else groups[seen])
         else:
             fresh.set_params(calibrate=False).fit(X[seen], y[seen])  # no label depends on it
-        answers = list(fresh.recogniser_.answers(X[held], Fast(fresh._jobs), audit=True))
-        right[held] = np.array([answer.best for answer in answers]) == y[held]
-        no_network[held] = baseline_right(answers, y[held])
-    tested = np.any([split.held for split in parts.splits], axis=0)
+        audited = fresh.recogniser_.answers(X[held], Fast(fresh._jobs), audit=True)
+        answers[held] = object_array(audited)
+    tested, right = np.any([split.held for split in parts.splits], axis=0), np.zeros(len(y), bool)
+    right[tested] = np.array([answer.best for answer in answers[tested]]) == y[tested]
+    no_network = baseline_right(list(answers[tested]), y[tested])
     return Result(
         recipe=name,
         accuracy=float(right[tested].mean()),
         interval=grouped_interval(right[tested], parts, tested),
-        baseline=float(no_network[tested].mean()),
-        baseline_interval=grouped_interval(no_network[tested], parts, tested),
+        baseline=float(no_network.mean()),
+        baseline_interval=grouped_interval(no_network, parts, tested),
         folds=tuple(float(right[split.held].mean()) for split in parts.splits),
         n=int(tested.sum()),
         held_out=parts.held_out,

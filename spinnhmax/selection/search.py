@@ -27,6 +27,8 @@ _WINDOW_S = 60
 """With less time than this, the window is not chosen by trial."""
 _TRAINING_COST = 2.0
 """The final training's time, with baseline and confidence, over a first fold's of its size."""
+_FAULTS = FitError, CalibrationError, InputError
+"""What passes one candidate over, and leaves the others a chance."""
 
 
 class Findings(NamedTuple):
@@ -45,6 +47,7 @@ class _Run(NamedTuple):
     entries: list[Entry]  # one for each readout
     stopped: str = ""  # why it did not sit every fold
     training_s: float = 0.0  # a guess at its final training
+    sized: bool = False  # whether it has been made to fit the board
 
 
 class Search:
@@ -66,6 +69,7 @@ class Search:
         exam = Exam.of(samples, labels, owners, groups, _EXAMINED, self.rng)
         for network in self._networks(exam):
             self.runs.append(self._attempt(network, exam, len(samples)))
+            self._size_the_leader(exam, len(samples))
         if not self._finishers:
             raise self.errors[0]
         chosen = self._leader(exam)[1].candidate
@@ -105,19 +109,30 @@ class Search:
         if self._finishers and self._is_late(self.longest_s + self._leader(exam)[0].training_s):
             return run._replace(stopped="not tried: no time")
         try:
-            sat = self._sit(run, network, exam, samples)
-            # Sizing costs more than an exam, so it waits until a candidate leads.
-            if self._would_lead(sat, exam) and (sized := self._sized(network, exam)) != network:
-                sat = self._sit(run, sized, exam, samples)
-        except (FitError, CalibrationError, InputError) as error:
-            self.errors.append(error)
-            fault = "does not fit" if isinstance(error, FitError) else "cannot take this data"
-            return run._replace(stopped=f"not tried: it {fault}")
+            run = self._sit(run, network, exam, samples)
+        except _FAULTS as error:
+            return self._failed(run, error)
         self.longest_s = max(self.longest_s, time.monotonic() - start)
-        return sat
+        return run
 
-    def _would_lead(self, run: _Run, exam: Exam) -> bool:
-        return not run.stopped and preferred([*self._finishers, *run.entries], exam) in run.entries
+    def _size_the_leader(self, exam: Exam, samples: int) -> None:
+        """Sizing costs more than an exam, so it waits until a network leads.
+
+        One that had to shrink sits the exam again, and may then lose the lead to another.
+        """
+        while self._finishers and not (run := self._leader(exam)[0]).sized:
+            place, run = self.runs.index(run), run._replace(sized=True)
+            try:
+                if (sized := self._sized(run.network, exam)) != run.network:
+                    run = self._sit(run, sized, exam, samples)
+            except _FAULTS as error:
+                run = self._failed(run, error)
+            self.runs[place] = run
+
+    def _failed(self, run: _Run, error: SpinnhmaxError) -> _Run:
+        self.errors.append(error)
+        fault = "does not fit" if isinstance(error, FitError) else "cannot take this data"
+        return run._replace(entries=[], stopped=f"not tried: it {fault}")
 
     def _sized(self, candidate: Candidate, exam: Exam) -> Candidate:
         if self.room is None:
@@ -127,9 +142,10 @@ class Search:
         return candidate.with_keys({key: new for key, (_, new) in sizing.changes.items()})
 
     def _sit(self, run: _Run, candidate: Candidate, exam: Exam, samples: int) -> _Run:
-        """Fold by fold, until the candidate is beaten or would not be trained in time."""
+        """Fold by fold, until it is beaten or would not be trained in time, unless it has led."""
         start, splits = time.monotonic(), exam.parts.splits
-        leading, leader = self._leader(exam) if self._finishers else (None, None)
+        racing = self._finishers and not run.sized
+        leading, leader = self._leader(exam) if racing else (None, None)
         trial, folds = Trial(candidate.estimator(**self.keys), exam), []
         for scores in trial.folds(candidates.READOUTS):
             folds.append(scores)

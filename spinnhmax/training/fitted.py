@@ -106,7 +106,7 @@ class FittedClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     def baseline_score(self, X: Any, y: ArrayLike) -> float:
         """The accuracy with no network: of the better of two linear classifiers on event counts."""
         recordings, shares = self._recordings(X), []
-        for rival in False, True:
+        for rival in {False, self.recogniser_.rival is not None}:
             best = [row.argmax() for row in self.recogniser_.baseline_scores(recordings, rival)]
             shares.append(float(np.mean(self._right(self.classes_[best], y))))
         return max(shares)

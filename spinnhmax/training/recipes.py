@@ -58,7 +58,7 @@ def read_recipe(name: str | Path) -> dict[str, Any]:
     if (version := keys.pop("format", _UNSTATED_FORMAT)) not in (1, FORMAT):
         raise InputError(
             f"{path} says format = {version!r}, and this release reads formats 1 and {FORMAT}. "
-            f"Upgrade spinnhmax, or correct that line."
+            f"Upgrade spinnhmax, or correct that line, with no quotes round the number."
         )
     if "based_on" in keys:
         known = shipped("models" if version == FORMAT else "models.format1", ".toml")

@@ -8,7 +8,7 @@ from trained import command
 
 from spinnhmax import Auto, load
 from spinnhmax.catalogue import from_recipe
-from spinnhmax.errors import InputError
+from spinnhmax.errors import FitError, InputError
 from spinnhmax.events import shift
 from spinnhmax.selection import candidates
 from spinnhmax.selection.candidates import Candidate, networks
@@ -70,10 +70,16 @@ def test_a_candidate_that_cannot_take_the_data_is_passed_over(small, monkeypatch
     assert outcomes == ["not tried: it cannot take this data", "chosen"]
 
 
-def test_a_leader_is_sized_and_then_tried_as_it_will_be_trained(small, monkeypatch):
-    monkeypatch.setattr(Search, "_sized", lambda _, one, exam: one.with_keys({"max_events": 9}))
-    monkeypatch.setattr(candidates, "networks", lambda *_: [Candidate(small[0])])
-    assert Auto(n_jobs=1).fit(*objects(2)).choice_.changes["max_events"] == 9
+def test_whichever_candidate_comes_to_lead_is_sized_and_tried_again(small, monkeypatch):
+    def sized(_, candidate, exam):
+        if candidate.recipe == small[0]:
+            raise FitError("too large")
+        return candidate.with_keys({"max_events": 9})
+
+    monkeypatch.setattr(Search, "_sized", sized)
+    choice = Auto(n_jobs=1).fit(*objects(2)).choice_
+    assert [one.outcome for one in choice.tried] == ["not tried: it does not fit", "chosen"]
+    assert choice.changes["max_events"] == 9
 
 
 def test_a_disturbed_copy_stays_where_the_camera_looks():
