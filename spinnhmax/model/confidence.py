@@ -9,7 +9,7 @@ from spinnhmax.errors import InputError
 _DOUBT = 0.2
 """Mistakes added to those seen, so that a few right answers do not give certainty."""
 _BINS = 10
-_WARINESS = 0.5
+WARINESS = 0.5
 """The odds that input at the limit of familiarity is of none of the classes."""
 _WARINESS_OF_STAND_INS = 8.0
 """Copies of a class's one recording tell nothing of input that is less like it than they are."""
@@ -62,7 +62,7 @@ class Confidence:
             return -(targets * log_softmax(scores * np.exp(exponent) / unit, axis=1)).sum()
 
         best = minimize_scalar(loss, bounds=(-5, 10), method="bounded")
-        wariness = _WARINESS_OF_STAND_INS if stand_ins else _WARINESS
+        wariness = _WARINESS_OF_STAND_INS if stand_ins else WARINESS
         return cls(float(np.exp(best.x) / unit), wariness)
 
     def __call__(self, scores: np.ndarray, familiarity: float | None = None) -> np.ndarray:

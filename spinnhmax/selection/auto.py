@@ -27,7 +27,7 @@ class Auto(FittedClassifier):
     """Tries models and settings on held-out and disturbed recordings, and trains the best.
 
     Args:
-        board: a board's name or file, a `Board` or a `Room`. Every candidate is first made small
+        board: a board's name or file, a `Board` or a `Room`. The chosen model is made small
             enough to keep real time on it.
         minutes: the time for choosing and training. Candidates that it leaves no room for are
             passed over, but the first is always tried and trained.

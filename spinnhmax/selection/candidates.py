@@ -41,8 +41,8 @@ def networks(cores: int | None, window_us: int) -> list[Candidate]:
     if (tick_us := max(window_us // _FEWEST_TICKS, 1)) < (gesture.estimator().tick_us or 0):
         gesture = gesture.with_keys({"tick_us": tick_us})
     return [
-        gesture.with_keys({"follow": 1.0}),  # neither place nor size tells the class
+        gesture.with_keys({"follow": 1.0}),  # place does not tell the class
         Candidate("hmax-spin4" if cores and cores >= _LARGE_BOARD else "hmax-spin2"),
         gesture,  # place does, a little
-        gesture.with_keys({"follow": 0.0, "zoom": 0.0}),  # both do
+        gesture.with_keys({"follow": 0.0, "zoom": 0.0}),  # place and size both do
     ]
