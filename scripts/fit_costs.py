@@ -82,6 +82,7 @@ def observe(network: Network, plan: Plan, result: Trial) -> Iterator[Observation
     heard |= {"repeat": tallies["repeated"], "rouse": tallies["roused"]}
 
     waits = tallies["stalled"] + sdram.handover(machine) + sdram.reading_wait(machine)
+    waits += own["fired"] * machine.sending
     numbers = defaultdict(list)  # the machine's cores, which sPyNNaker places in the same order
     for number, key in enumerate(zip(machine.tile, machine.polls, strict=True)):
         numbers[key].append(number)

@@ -55,6 +55,11 @@ class Result(NamedTuple):
             return VERDICTS[estimate.boots, outcome.boots]
         return VERDICTS[bool(estimate.real_time), outcome.on_time]
 
+    @property
+    def is_timed(self) -> bool:
+        """Whether its finish can be compared with the estimate."""
+        return self.kind in ("calm", "bursty") and self.outcome.on_time
+
     def packets(self, counter: str) -> int:
         """One of the routers' counters, over all chips."""
         return sum(getattr(chip, f"{counter}_packets") for chip in self.outcome.chips.values())
@@ -90,6 +95,8 @@ def announced(result: Result) -> Result:
     case = (
         f"{result.kind}, {estimate.plan.cores} cores, done by {finish:.1%} of {estimate.wall_ms} ms"
     )
+    if result.is_timed:
+        case += f" ({finish_error(estimate, result.outcome):+.1%} against the emulator)"
     print(
         f"{case}: {result.verdict}", *result.outcome.faults, sep="; ", file=sys.stderr, flush=True
     )
@@ -99,7 +106,7 @@ def announced(result: Result) -> Result:
 def summary(title: str, some: Sequence[Result]) -> str:
     counts = Counter(result.verdict for result in some)
     line = f"{title}: {', '.join(f'{counts[name]} {name}' for name in VERDICTS.values())}"
-    timed = [one for one in some if one.kind in ("calm", "bursty") and one.outcome.on_time]
+    timed = [one for one in some if one.is_timed]
     if errors := [finish_error(one.judged.estimate, one.outcome) for one in timed]:
         line += f"; finish {min(errors):+.1%} to {max(errors):+.1%} of a tick"
     return line

@@ -14,6 +14,7 @@ from spinnhmax.bench.edge_networks import TICKS
 from spinnhmax.bench.trials import Case, try_cases
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.mapping.cost.clock import LATEST_FINISH, Clock
+from spinnhmax.mapping.cost.costs import TICK_CYCLES
 from spinnhmax.mapping.cost.demand import Demands
 from spinnhmax.mapping.cost.estimate import estimate
 from spinnhmax.mapping.plan import Part, Plan
@@ -54,7 +55,7 @@ def test_counts_agree_with_the_synapses_themselves():
 
 
 @pytest.mark.parametrize("tick_ms", [0.1, 1])
-@pytest.mark.parametrize("finish", [0.05, 0.097, 0.1, 0.94, 0.99, 1.89, 1.99, 40])
+@pytest.mark.parametrize("finish", [0.05, 0.1, 0.94, 0.99, 1.89, 1.99, 40])
 def test_the_slowdown_is_the_least_that_meets_the_deadline(finish, tick_ms):
     clock = Clock(tick_ms, wall_ms=tick_ms)
     slowdown = clock.slowdown(finish)
@@ -70,7 +71,8 @@ def test_the_slowdown_is_the_least_that_meets_the_deadline(finish, tick_ms):
         (2.5, 2.0, 2.5, True),
         (2.5, 2.48, 3, False),
         (0.1, 0.09, 0.1, True),
-        (0.1, 0.097, 1, False),
+        (0.05, 0.047, 0.05, True),
+        (0.05, 0.048, 1, False),
         (0.1, 0.4, 1, False),
     ],
 )
@@ -130,6 +132,22 @@ def test_cores_that_record_voltages_together_end_when_estimated(tick_ms, neurons
     priced = estimate(network, plan, [{"cells": Spikes.of([], [], layer.size, TICKS)}])
     [outcome] = try_cases([Case(network, plan, TICKS)])
     assert outcome.on_time and abs(finish_error(priced, outcome)) < 0.005
+
+
+def test_a_spike_costs_more_if_it_has_somewhere_to_go():
+    layers = [Layer(name, 300, Neuron(10, bias=2)) for name in ("feeding", "alone")]
+    link = Sparse.listed("feeding", "target", [0], [0], 0.01, size=300)
+    network = Network((*layers, Layer("target", 1, Neuron(10))), (link,))
+    plan = Plan(
+        tuple(
+            Part(one.name, np.arange(one.size), (300,), spike_buffer=512) for one in network.layers
+        )
+    )
+    priced = estimate(network, plan, [Simulation(network).advance(TICKS).activity(network.names)])
+    [outcome] = try_cases([Case(network, plan, TICKS)])
+    feeding, alone, _ = (core.cycles[5] for core in outcome.statistics.values())
+    more_ms = priced.layers["feeding"].load - priced.layers["alone"].load
+    assert more_ms * TICK_CYCLES == pytest.approx(feeding - alone, rel=0.15)
 
 
 def test_routers_that_lock_each_other_were_foreseen():

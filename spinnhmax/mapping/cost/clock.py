@@ -13,8 +13,9 @@ from spinnhmax.mapping.cost.costs import TICK_CYCLES
 
 LATEST_FINISH = 0.975
 """The share of a tick within which work counts as on time: the rest covers the model's error."""
-LEAST_MARGIN_CYCLES = 800
-"""Part of that error is the same on any tick, so one of under 0.16 ms keeps this much free."""
+LEAST_MARGIN_CYCLES = 500
+"""Part of that error is the same on any tick. So none keeps less free than one of 0.1 ms does,
+which is the shortest on which the model has been checked."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ neuron        each neuron, padding included
 slot          each pair of places for a tick's input, used or not: see `neuron_counts`
 filled        each receptor of a neuron that has input to take in
 voltage       each neuron whose voltage is recorded
-fired         each spike sent, and `logged`, each neuron of a core that has spikes to record
+fired         each spike fired, and `logged`, each neuron of a core that has spikes to record
 copied        each spike that an input core reads from SDRAM, and `message`, each batch of those
 summed        each slot that a neuron core reads from one of its synapse cores
 packet        each spike heard, and `lookup`, each step of the search for its source

@@ -31,6 +31,8 @@ once, and for each word."""
 
 KEYS_A_MESSAGE = 66
 """An input core reads so many of its spikes from SDRAM at a time, and then sends them."""
+SENDING_CYCLES = 30
+"""What a neuron's spike costs besides, if it has somewhere to go. The fit's probes feed nothing."""
 HEARING_CYCLES = 70
 """The part of a packet's price that goes on its interrupt, and so paces the router."""
 ASKING_SHARE, LANDING_SHARE = 0.3, 0.2

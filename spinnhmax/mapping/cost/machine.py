@@ -52,7 +52,14 @@ class Machine:
     def price(self, name: str) -> np.ndarray:
         """What one such thing costs each core."""
         binaries, which = np.unique(self.binary, return_inverse=True)
-        return np.array([costs.cycles(binary, **{name: 1}) for binary in binaries])[which]
+        prices = np.array([costs.cycles(binary, **{name: 1}) for binary in binaries])[which]
+        return prices + self.sending if name == "fired" else prices
+
+    @cached_property
+    def sending(self) -> np.ndarray:
+        """What each core of neurons adds to a spike's price. A part with no targets sends none."""
+        feeds = np.isin(self.part, self.part[self.hears.any(1)])
+        return np.asarray(hardware.SENDING_CYCLES * (feeds & (self.binary != costs.SOURCE)))
 
     def cycles(self, counts: Counts, *names: str) -> np.ndarray:
         """The price of those counts, or of all."""
