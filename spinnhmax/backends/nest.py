@@ -121,11 +121,13 @@ class Nest(Backend):
         """As many as were asked for, if they have work and take at most half of the memory."""
         from joblib import effective_n_jobs
 
+        wanted = min(effective_n_jobs(self.jobs), recordings // _LEAST_EACH)
+        if wanted <= 1:
+            return 1
         synapses = sum(network.matrix(link).nnz for link in network.connections)
         each = _PROCESS_BYTES + _SYNAPSE_BYTES * synapses
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        with_work = recordings // _LEAST_EACH
-        return max(min(effective_n_jobs(self.jobs), with_work, memory // (2 * each)), 1)
+        return max(min(wanted, memory // (2 * each)), 1)
 
 
 def _batch(network: Network, inputs: Sequence[Stimulus]) -> _Batch:

@@ -48,7 +48,7 @@ def synthetic(folder: Path) -> Path:
 
 
 def _end_to_end(data: Path, count: int, folder: Path) -> Path:
-    """One long file of that many recordings, a window each, alone in a folder of the class 0."""
+    """One long file of that many recordings, a window each. For timing only: all are of class 0."""
     recordings, _ = spinnhmax.load_dataset(data, limit=count)
     parts = [
         replace(recording, t=recording.t - recording.t[0] + number * _WINDOW_MS * 1000)

@@ -1,6 +1,6 @@
 """The default back end: the firmware's twin, in Numba.
 
-`program` and `wiring` lay a network out as the flat arrays of `tables`. On each tick, `kernel` has
+`program` and `links` lay a network out as the flat arrays of `tables`. On each tick, `kernel` has
 `delivery` add up the weights that arrive and `plain` or `update` move the neurons. `Simulation`
 holds one run, and `overflow` checks that the firmware's numbers held it.
 """

@@ -13,15 +13,16 @@ from numba import njit
 from spinnhmax.caches import digest
 
 _HERE = Path(__file__).parent
-_PIECES = "lanes", "neuron", "update", "plain", "delivery", "tables"
+_OWN = "lanes", "neuron", "update", "plain", "delivery", "tables"
+_OF_NETWORK = "firmware", "fixed_point", "poisson", "routes"
 SOURCES = (
-    *(_HERE / f"{name}.py" for name in _PIECES),
-    *(_HERE.parents[1] / "network" / f"{name}.py" for name in ("firmware", "poisson")),
+    *(_HERE / f"{name}.py" for name in _OWN),
+    *(_HERE.parents[1] / "network" / f"{name}.py" for name in _OF_NETWORK),
 )
 
 
 inlined = njit(_nrt=False, forceinline=True)
-"""For the pieces of a kernel: compiled into their callers, with no reference counts."""
+"""For the parts of a kernel: compiled into their callers, with no reference counts."""
 
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:

@@ -8,9 +8,9 @@ import numpy as np
 
 from spinnhmax.backends.fast import tables
 from spinnhmax.backends.fast.lanes import HALF, WIDTH
+from spinnhmax.backends.fast.links import Links
 from spinnhmax.backends.fast.overflow import Watch, watched_sums
 from spinnhmax.backends.fast.tables import STRETCH, Pool, Program, State, aligned
-from spinnhmax.backends.fast.wiring import Wiring
 from spinnhmax.errors import InputError
 from spinnhmax.network import Layer, Network
 from spinnhmax.network.cells import Cell, realise
@@ -73,7 +73,7 @@ class _Compiler:
         self.watched = watched_sums(network, needs.repeats)
         self.layers = np.zeros(len(network.layers), tables.LAYER)
         self.records = dict(zip(network.names, self.layers, strict=True))
-        self.wiring = Wiring(network)
+        self.links = Links(network)
         self.sources: dict[str, Source] = {}
         self.parameters, self.poisson = Pool(np.int32), Pool(np.uint32)
         self.row = self.blocks = self.sums = self.counts = self.most_fired = 0
@@ -88,12 +88,12 @@ class _Compiler:
                 self._add_neurons(layer, self.cells[layer.name])
         program = Program(
             layers=self.layers,
-            links=np.array(self.wiring.links, tables.LINK),
-            firsts=self.wiring.firsts.joined(),
-            pixels=self.wiring.pixels.joined(),
-            places=self.wiring.places.joined(),
-            weights=self.wiring.weights.joined(),
-            narrow_weights=self.wiring.narrow_weights.joined(),
+            links=np.array(self.links.records, tables.LINK),
+            firsts=self.links.firsts.joined(),
+            pixels=self.links.pixels.joined(),
+            places=self.links.places.joined(),
+            weights=self.links.weights.joined(),
+            narrow_weights=self.links.narrow_weights.joined(),
             parameters=self.parameters.joined(),
             poisson=self.poisson.joined(),
         )
@@ -104,7 +104,7 @@ class _Compiler:
             blocks=self.blocks,
             sums=self.sums,
             counts=self.counts,
-            queue=2 * (tables.QUEUE + self.wiring.most_queued) + WIDTH,
+            queue=2 * (tables.QUEUE + self.links.most_queued) + WIDTH,
             fired=self.most_fired,
             sources=self.sources,
             watch=Watch(self.network, self.watched),
@@ -157,10 +157,10 @@ class _Compiler:
             lanes = np.pad(lanes, (0, -len(lanes) % WIDTH), "edge")
             record["parameter"][which] = self.parameters.add(lanes)
             record["varies"][which] = -np.ndim(value)
-        first = len(self.wiring.links)
+        first = len(self.links.records)
         for link in cell.connections:
-            self.wiring.add(link, record["padded"], record["signed"])
-        record["links"] = first, len(self.wiring.links)
+            self.links.add(link, record["padded"], record["signed"])
+        record["links"] = first, len(self.links.records)
 
 
 def _is_plain(cell: Cell) -> bool:

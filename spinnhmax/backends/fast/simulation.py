@@ -157,7 +157,7 @@ class Simulation:
             layer = layers[self.network.names.index(name)]
             slots, size = layer["slots"], layer["size"]
             ring = self._state.counts[layer["ring"] :][: slots * layer["padded"]].reshape(slots, -1)
-            for source, start, stop in self._stretches(name, max(self.tick - slots, 0)):
+            for source, start, stop in self._settings_since(name, max(self.tick - slots, 0)):
                 for tick in range(start, stop):
                     ring[tick % slots, :size] = source.counts(size, tick)
         spread = int(layers["slots"][len(self.network.inputs) :].max(initial=1)) - 1
@@ -214,19 +214,19 @@ class Simulation:
             )
         )
 
-    def _stretches(self, name: str, since: int) -> list[tuple[Source, int, int]]:
+    def _settings_since(self, name: str, since: int) -> list[tuple[Source, int, int]]:
         """A Poisson layer's settings from tick `since` on, each with its first and end tick."""
-        stretches, stop = [], self.tick
+        settings, stop = [], self.tick
         for start, sources in reversed(self._sources):
-            stretches.append((sources[name], max(start, since), stop))
+            settings.append((sources[name], max(start, since), stop))
             if (stop := start) <= since:
                 break
-        return stretches[::-1]
+        return settings[::-1]
 
     def _gather(self, name: str, since: int) -> tuple[np.ndarray, np.ndarray]:
         if (layer := self.network[name]).poisson:
-            stretches = self._stretches(name, since)
-            drawn = (source.spikes(layer.size, start, stop) for source, start, stop in stretches)
+            settings = self._settings_since(name, since)
+            drawn = (source.spikes(layer.size, start, stop) for source, start, stop in settings)
             ticks, neurons = zip(*drawn, strict=True)
             return np.concatenate(ticks), np.concatenate(neurons)
         names = self.network.names

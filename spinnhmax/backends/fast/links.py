@@ -12,12 +12,12 @@ _FEWEST_A_PIECE = 4
 """With fewer synapses than this to a piece, adding them singly is as quick, and takes less room."""
 
 
-class Wiring:
+class Links:
     """The links of a network, in the order in which they are added."""
 
     def __init__(self, network: Network) -> None:
         self.network = network
-        self.links: list[np.void] = []
+        self.records: list[np.void] = []
         self.firsts, self.pixels, self.places = Pool(np.uint32), Pool(tables.PIXEL), Pool(np.int32)
         self.weights, self.narrow_weights = Pool(np.int16), Pool(np.uint8)
         self.most_queued = 0
@@ -54,7 +54,7 @@ class Wiring:
         record: np.void = np.zeros(1, tables.LINK)[0]
         record["pre"], record["delay"] = self.network.names.index(link.pre), link.shortest_delay
         record["receptor"] = receptor
-        self.links.append(record)
+        self.records.append(record)
         return record
 
     def _add_synapses(self, record: np.void, link: Sparse, weights: np.ndarray) -> None:
