@@ -1,5 +1,6 @@
 """Pictures of a gesture model: its filters, and what they make of a recording."""
 
+import colorsys
 from collections.abc import Sequence
 from textwrap import fill
 
@@ -94,10 +95,11 @@ def _outline_view(axis: Axes, sight: Sight) -> None:
 
 
 def _direction_key(figure: Figure) -> None:
-    hues = np.arange(DIRECTIONS) / DIRECTIONS
     figure.legend(
-        [Patch(color=hsv_to_rgb((hue, 1, 1))) for hue in hues],
-        list(ARROWS),
+        handles=[
+            Patch(color=colorsys.hsv_to_rgb(direction / DIRECTIONS, 1, 1), label=arrow)
+            for direction, arrow in enumerate(ARROWS)
+        ],
         loc="outside lower center",
         ncols=DIRECTIONS if figure.get_figwidth() > 3.5 else DIRECTIONS // 2,
         frameon=False,
