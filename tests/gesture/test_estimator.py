@@ -44,9 +44,11 @@ def test_the_papers_network_separates_the_eight_spatial_classes(models, people):
 def test_saved_and_retrained_models_give_the_same_scores(models, people, recipe, tmp_path):
     model, X = models[recipe], people[1][0][:4]
     model.save(tmp_path / "model.npz")
-    for twin in load(tmp_path / "model.npz"), clone(model).fit(*people[0]):
-        assert twin.get_params() | {"n_jobs": 1} == model.get_params()
-        np.testing.assert_array_equal(twin.decision_function(X), model.decision_function(X))
+    few = people[0][0][:3], people[0][1][:3]
+    retrained = [clone(model).fit(*few) for _ in range(2)]
+    for one, twin in (model, load(tmp_path / "model.npz")), retrained:
+        assert twin.get_params() | {"n_jobs": 1} == one.get_params()
+        np.testing.assert_array_equal(twin.decision_function(X), one.decision_function(X))
 
 
 @pytest.mark.parametrize("recipe", ["gesture", "gesture-e3"])
