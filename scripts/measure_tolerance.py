@@ -2,7 +2,7 @@
 
     python scripts/measure_tolerance.py signs gesture --disturb
     python scripts/measure_tolerance.py turntable hmax-spin2 gesture --clutter
-    python scripts/measure_tolerance.py digits nmnist-spin4 --disturb --limit 1000
+    python scripts/measure_tolerance.py digits nmnist-spin2 --limit 1000
 
 The real sets are folders in $SPINNHMAX_DATA; `turntable` is synthetic. A recipe is trained on each
 of the set's splits, and their results are pooled. Each figure has its baseline beside it.
@@ -60,18 +60,18 @@ def turntable() -> real_sets.Splits:
 
 
 def digits() -> real_sets.Splits:
-    """For trained models."""
+    """For an unbroken run of a trained model. `spinnhmax bench accuracy` has its other figures."""
     yield (np.empty(0), np.empty(0)), load_dataset(real_sets.DATA / "nmnist/test")
 
 
 SETS = real_sets.SETS | {"turntable": turntable, "digits": digits}
 
 
-def rest_on_spin2(model: Recogniser, samples: list[events.Recording]) -> int:
+def rest_on(board: str, model: Recogniser, samples: list[events.Recording]) -> int:
     """The silent ticks that `live` leaves between windows, if the board keeps up with a camera."""
     inputs = model.inputs(samples[:_PLANNED_FOR])
     network = with_room(model.network, inputs)
-    planner = live_planner(network, load_board("spin2"), inputs, spare_cores=1)
+    planner = live_planner(network, load_board(board), inputs, spare_cores=1)
     return schedule(model.frontend, network, planner, model.frontend.encoder.window_us).rest
 
 
@@ -87,12 +87,12 @@ def unbroken_labels(model: Recogniser, samples: list[events.Recording], rest: in
     return np.array(labels)
 
 
-def rests_of(model: Recogniser, samples: list[events.Recording]) -> dict[str, int]:
+def rests_of(model: Recogniser, samples: list[events.Recording], board: str) -> dict[str, int]:
     """A live board plays the windows of a `Focus` in turn, and any other stream as it comes."""
     if not isinstance(model.frontend.encoder, Focus):
         return {"unbroken": -model.frontend.tail}
-    rest = rest_on_spin2(model, samples)
-    print(f"  On Spin2, a rest of {rest} ticks")
+    rest = rest_on(board, model, samples)
+    print(f"  On {board}, a rest of {rest} ticks")
     return {"unbroken": rest, "unbroken, with no rest": 0}
 
 
@@ -103,7 +103,7 @@ def changed(X: np.ndarray, test: str) -> Sequence[events.Recording] | np.ndarray
     return events.disturb(X, test)
 
 
-def measure(data: str, name: str, tests: list[str], limit: int | None) -> None:
+def measure(data: str, name: str, tests: list[str], limit: int | None, board: str) -> None:
     print(f"{name} on {data}", flush=True)
     start = time.process_time()
     right, baseline, unlike_predict = (defaultdict(list) for _ in range(3))
@@ -119,7 +119,7 @@ def measure(data: str, name: str, tests: list[str], limit: int | None) -> None:
             best[test] = np.array([answer.best for answer in answers])
             baseline[test].extend(baseline_right(answers, y))
         samples = model.pieces(X)
-        for test, rest in rests_of(model, samples).items():
+        for test, rest in rests_of(model, samples, board).items():
             best[test] = unbroken_labels(model, samples, rest)
             unlike_predict[test].extend(best[test] != best[_PLAIN])
         for test, labels in best.items():
@@ -141,11 +141,12 @@ def main() -> None:
     parser.add_argument("names", nargs="+", help="recipes or trained models")
     parser.add_argument("--disturb", action="store_true", help="also under each disturbance")
     parser.add_argument("--clutter", action="store_true", help="also under uneven noise")
+    parser.add_argument("--board", default="spin2", help="whose rest an unbroken run has")
     parser.add_argument("--limit", type=int, help="the most test recordings of a split")
     options = parser.parse_args()
     tests = [*events.DISTURBANCES] * options.disturb + [*CLUTTER] * options.clutter
     for name in options.names:
-        measure(options.data, name, tests, options.limit)
+        measure(options.data, name, tests, options.limit, options.board)
 
 
 if __name__ == "__main__":
