@@ -142,6 +142,16 @@ def test_a_long_sparse_scene_in_milliseconds_does_not_pass_for_microseconds(data
         as_recordings(repeats[rng.random(len(repeats)) < kept])
 
 
+@pytest.mark.parametrize("start_ms", [0, 500_000])
+def test_half_a_minute_of_bursts_does_not_pass_for_microseconds(start_ms):
+    rng = np.random.default_rng(0)
+    bursts = rng.integers([29_000, 12, 12], size=(3000, 3))
+    echoes = bursts[:600] + np.array([6, 0, 0])
+    t, x, y = np.unique(np.concatenate([bursts, echoes]), axis=0).T
+    with pytest.raises(InputError, match="--time-unit"):
+        as_recordings(np.column_stack([t + start_ms, x, y, t % 2]))
+
+
 def test_a_brief_burst_on_few_pixels_is_still_microseconds():
     rng = np.random.default_rng(0)
     t, pixels = np.sort(rng.integers(15_000, size=1500)), rng.integers(8, size=(1500, 2))

@@ -10,7 +10,7 @@ from collections.abc import Collection
 import numpy as np
 
 from spinnhmax.events.formats.columns import FormatError
-from spinnhmax.events.options import MICROSECONDS
+from spinnhmax.events.options import MAX_SIDE, MICROSECONDS
 
 INTERVAL_US = 50, 2e6
 """The believable range of the median time between two events of one pixel."""
@@ -49,7 +49,7 @@ def inferred_unit(
     }
     if whole and whole_times_are_us and "us" in believable:
         return "us"
-    if whole and _bursts_as_milliseconds_do(t, intervals):
+    if whole and _bursts_as_milliseconds_do(t, x, y, intervals):
         raise _unclear(t)
     unit = _of_whole_times(t, interval, believable) if whole else _of_fractions(t, believable)
     if unit is None or (unit not in earlier and believable.intersection(earlier)):
@@ -63,14 +63,21 @@ def _is_odd_for_microseconds(t: np.ndarray) -> bool:
     return len(t) > 2 * span or (len(t) < span / 1000 and not (t.astype(np.int64) % 1000).any())
 
 
-def _bursts_as_milliseconds_do(t: np.ndarray, intervals: np.ndarray) -> bool:
+def _bursts_as_milliseconds_do(
+    t: np.ndarray, x: np.ndarray, y: np.ndarray, intervals: np.ndarray
+) -> bool:
     """Whether pixels often fire again within a few ticks, of a clock that stops within an hour.
 
-    A brief table is left to `_of_whole_times`: its pixels have no time but to fire again soon.
+    The busy pixels of a brief table do so by chance, so there it must happen twice as often.
     """
-    if len(intervals) < FEW_EVENTS or not BRIEF_TICKS <= float(t.max()) - float(t.min()) <= HOUR_MS:
+    span = float(t.max()) - float(t.min())
+    if len(intervals) < FEW_EVENTS or span > HOUR_MS:
         return False
-    return bool(np.quantile(intervals, 0.05) < BURST_TICKS)
+    share, by_chance = np.mean(intervals < BURST_TICKS), 0.0
+    if span < BRIEF_TICKS:
+        _, events = np.unique(x + np.float64(MAX_SIDE) * y, return_counts=True)  # of each pixel
+        by_chance = np.average(-np.expm1(-BURST_TICKS * events / span), weights=events - 1)
+    return bool(share > max(0.05, 2 * by_chance))
 
 
 def _unclear(t: np.ndarray) -> FormatError:
