@@ -37,9 +37,10 @@ def tell(text: str) -> None:
 def describe(label: str, segment) -> None:
     if trains := [train.magnitude for train in segment.spiketrains]:
         times = np.concatenate(trains)
+        fired = sum(len(train) > 0 for train in trains)
         rates = np.bincount((times // 1000).astype(int)) / len(trains)
         tell(
-            f"{label}: {len(times)} spikes of {sum(len(train) > 0 for train in trains)} cells, from "
+            f"{label}: {len(times)} spikes of {fired} cells, from "
             f"{times.min(initial=np.inf):g} to {times.max(initial=0):g} ms; Hz in each second: "
             f"{rates[:8].round(1).tolist()}"
         )
