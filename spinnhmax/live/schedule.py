@@ -76,7 +76,7 @@ def schedule(
     tick_us = max(
         turn_us // (ticks + _full_rest(network)), in_stream(max(1000 * network.tick_ms, sending_us))
     )
-    if tick_us < restless_us:
+    if tick_us < restless_us and not frontend.host:  # nothing bounds the spikes of a host's layers
         plan = planned(tick_us)
         tick_us = max(tick_us, in_stream(1000 * network.tick_ms * plan.slowdown))
         if tick_us <= restless_us:
@@ -85,5 +85,6 @@ def schedule(
 
 
 def _full_rest(network: Network) -> int:
-    slowest_ms = max(np.max(layer.neuron.tau_m) for layer in network.neural if layer.neuron)
+    neurons = [layer.neuron for layer in network.neural if layer.neuron]
+    slowest_ms = max(np.max(tau) for neuron in neurons for tau in (neuron.tau_m, neuron.tau_syn))
     return math.ceil(_TIME_CONSTANTS * slowest_ms / network.tick_ms)

@@ -74,6 +74,7 @@ class Focus(Encoder):
         neurons = rows * self.side + columns
         if self.polarity:
             neurons = 2 * neurons + sight.events.on[chosen]
+        # Each use of an event has another point in its pixel, which can lie across the view's edge.
         seen = (np.minimum(columns, rows) >= 0) & (np.maximum(columns, rows) < self.side)
         spikes = Spikes.of(ticks[seen], neurons[seen], int(np.prod(self.shape)), self.length)
         return spikes.tick, spikes.neuron

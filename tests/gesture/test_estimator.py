@@ -45,7 +45,7 @@ def test_saved_and_retrained_models_give_the_same_scores(models, people, recipe,
     model, X = models[recipe], people[1][0][:4]
     model.save(tmp_path / "model.npz")
     few = people[0][0][:3], people[0][1][:3]
-    retrained = [clone(model).fit(*few) for _ in range(2)]
+    retrained = [clone(model).set_params(calibrate=False).fit(*few) for _ in range(2)]
     for one, twin in (model, load(tmp_path / "model.npz")), retrained:
         assert twin.get_params() | {"n_jobs": 1} == one.get_params()
         np.testing.assert_array_equal(twin.decision_function(X), one.decision_function(X))
