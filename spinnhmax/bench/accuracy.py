@@ -11,7 +11,16 @@ from sklearn.model_selection import StratifiedKFold
 
 from spinnhmax.backends.fast import Fast
 from spinnhmax.catalogue import load
-from spinnhmax.events import ALPHABET, REPORT_STIMULI, load_dataset, object_dataset, rescale, shift
+from spinnhmax.events import (
+    ALPHABET,
+    DISTURBANCES,
+    REPORT_STIMULI,
+    disturb,
+    load_dataset,
+    object_dataset,
+    rescale,
+    shift,
+)
 from spinnhmax.hmax import c1
 from spinnhmax.hmax.estimator import HMAX
 from spinnhmax.hmax.pooling import Pool
@@ -21,6 +30,8 @@ from spinnhmax.model.evaluation import interval
 
 MODELS = "nmnist-spin2", "nmnist-spin4"
 _SEED = 2027
+_MOST_PLANNED, _MOST_DISTURBED, _MOST_DRAWN, _MOST_TRAINED = 100, 500, 1000, 5000
+"""Recordings: for cores and C1's error; for each disturbance; of drawings; for each variant."""
 
 
 @dataclass(frozen=True)
@@ -41,12 +52,13 @@ def _score(name: str, test: str, runs: Sequence[tuple[Any, Any, Any]], **more: A
     """Pool the results of several (model, X, y)."""
     n = sum(len(y) for _, _, y in runs)
     right = sum(model.score(X, y) * len(y) for model, X, y in runs) / n
-    raw = sum(model.baseline_score(X, y) * len(y) for model, X, y in runs) / n
-    return Score(name, test, n, right, interval(right, n), raw, **more)
+    baseline = sum(model.baseline_score(X, y) * len(y) for model, X, y in runs) / n
+    return Score(name, test, n, right, interval(right, n), baseline, **more)
 
 
 @cache
-def _digits(data: Path, split: str, limit: int | None) -> tuple[np.ndarray, np.ndarray]:
+def _digits(data: Path, split: str, *limits: int | None) -> tuple[np.ndarray, np.ndarray]:
+    limit = min(filter(None, limits), default=None)
     return load_dataset(data / "nmnist" / split, limit=limit, require_labels=True)
 
 
@@ -78,11 +90,21 @@ def digits(data: Path, limit: int | None) -> Iterator[Score]:
     moves = np.random.default_rng(_SEED).integers(-4, 5, (len(X), 2)).tolist()
     for name in MODELS:
         model = load(name)
-        costs = _costs(model, list(_digits(data, "test", 100)[0]))
+        costs = _costs(model, list(_digits(data, "test", limit, _MOST_PLANNED)[0]))
         yield _score(name, "nmnist/test", [(model, X, y)], details=costs)
         moved = [shift(x, *move) for x, move in zip(X, moves, strict=True)]
         yield _score(name, "nmnist/test, shifted up to 4 px", [(model, moved, y)])
         yield _score(name, "nmnist-raw", [(model, *load_dataset(data / "nmnist-raw", limit=limit))])
+
+
+def disturbed(data: Path, limit: int | None) -> Iterator[Score]:
+    """A sample of the test set: as it is, and under each of the standard disturbances."""
+    X, y = _digits(data, "test", limit, _MOST_DISTURBED)
+    for name in MODELS:
+        model = load(name)
+        yield _score(name, "undisturbed", [(model, X, y)])
+        for test in DISTURBANCES:
+            yield _score(name, test, [(model, disturb(X, test), y)])
 
 
 def poker(data: Path, limit: int | None) -> Iterator[Score]:
@@ -100,13 +122,13 @@ def drawings(limit: int | None) -> Iterator[Score]:
         ("hmax-spin2", "the alphabet (synthetic)", ALPHABET),
     ):
         model = HMAX.from_recipe(recipe, calibrate=False).fit(*object_dataset(names, 60))
-        each = max(1, min(limit or 1000, 1000) // len(names))
+        each = max(1, min(limit or _MOST_DRAWN, _MOST_DRAWN) // len(names))
         yield _score(recipe, test, [(model, *object_dataset(names, each, random_state=_SEED))])
 
 
 def tolerance(data: Path, limit: int | None) -> Iterator[Score]:
     """Curves against shift, size and time, on a sample of the test set."""
-    X, y = _digits(data, "test", min(limit or 500, 500))
+    X, y = _digits(data, "test", limit, _MOST_DISTURBED)
     turns = np.random.default_rng(_SEED).random(len(X)) * 2 * np.pi
 
     def moved(pixels: float) -> list[Any]:
@@ -133,10 +155,10 @@ def tolerance(data: Path, limit: int | None) -> Iterator[Score]:
 
 def _variants(data: Path, limit: int | None, test: str, changes: dict[str, Any]) -> Iterator[Score]:
     """digits-spin2 with some keys changed, trained on 5,000 recordings and no shifted copies."""
-    train, (X, y) = _digits(data, "train", min(limit or 5000, 5000)), _digits(data, "test", limit)
+    train, (X, y) = _digits(data, "train", limit, _MOST_TRAINED), _digits(data, "test", limit)
     for name, keys in changes.items():
         model = HMAX.from_recipe("digits-spin2", copies=0, calibrate=False, **keys).fit(*train)
-        costs = _costs(model, list(_digits(data, "test", 100)[0]))
+        costs = _costs(model, list(_digits(data, "test", limit, _MOST_PLANNED)[0]))
         yield _score(name, test, [(model, X, y)], details=costs)
 
 

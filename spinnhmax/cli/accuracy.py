@@ -10,7 +10,7 @@ from spinnhmax.cli.output import Json, emit, note, table
 from spinnhmax.errors import InputError
 from spinnhmax.files import check_picture, save_picture
 
-SECTIONS = "digits", "poker", "drawings", "tolerance", "circuits", "prototypes"
+SECTIONS = "digits", "disturbed", "poker", "drawings", "tolerance", "circuits", "prototypes"
 
 
 def accuracy(
@@ -36,8 +36,8 @@ def accuracy(
         names = ["drawings"]
     if plot:
         check_picture(plot)
-        if set(names) <= {"poker", "drawings"}:
-            raise InputError("--plot needs a section on N-MNIST: the others have no curves.")
+        if set(names) <= {"disturbed", "poker", "drawings"}:
+            raise InputError("--plot needs one of digits, tolerance, circuits and prototypes.")
     for name in names:
         section = getattr(accuracy, name)
         for score in section(limit) if name == "drawings" else section(data, limit):

@@ -38,5 +38,6 @@ def add_c2(
         name = f"c2x{cells}" if taps else "c2"
         pool = Pool.grid(network[source].shape[0], cells)
         network = add_max(network, source, name, pool, stages, sample(network, source), timing)
-        taps.append(Tap(source := name))
+        taps.append(Tap(name))
+        source = name
     return network, tuple(taps)

@@ -25,6 +25,7 @@ from spinnhmax.training.watching import Watched, watch
 
 _CALIBRATION_RECORDINGS = 60
 _UNLABELLED_RECORDINGS = 1000
+_FEWEST_STEPS = 200
 _MOST_HALVINGS = 3
 _BUSIEST_C2 = 0.96 * SATURATED
 """Spikes a neuron a tick, with room for the error of its gain."""
@@ -35,7 +36,7 @@ Stages = Annotated[int, Field(ge=0)] | None
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class HMAX(SpikingClassifier):
-    """Spiking HMAX. Start from `HMAX.from_recipe`; docs/recipes.md describes the parameters.
+    """Spiking HMAX. Start from `HMAX.from_recipe`; docs/hmax.md describes the parameters.
 
     >>> from spinnhmax import events
     >>> X, y = events.object_dataset(["egg", "fish"], per_class=4, size=32)
@@ -128,11 +129,9 @@ class HMAX(SpikingClassifier):
         if any(size % 2 == 0 for size in self.s1_scales):
             raise InputError(f"s1_scales are {list(self.s1_scales)}; a filter's size must be odd.")
         network = s1.add_s1(source, self.s1_scales, *self._s1_settings(), [1] * len(self.s1_scales))
-        for key, layer in ("c1_size", "s1"), ("s2_patch", "c1"):
-            if getattr(self, key) > (side := network[layer].shape[0]):
-                raise InputError(f"{key} is {getattr(self, key)}, but {layer} is only {side} wide.")
-            if layer == "s1":
-                network, _ = self._add_c1(network, None)
+        _check_within("c1_size", self.c1_size, network["s1"])
+        network, _ = self._add_c1(network, None)
+        _check_within("s2_patch", self.s2_patch, network["c1"])
         shape = self.s2_prototypes, self.s2_patch**2 * network["c1"].shape[2]
         weights = np.random.default_rng(0).normal(0, shape[1] ** -0.5, shape)
         prototypes = s2.prune(weights, self.s2_density)
@@ -142,7 +141,7 @@ class HMAX(SpikingClassifier):
                 network, self.c2_grids, self.c2_stages, lambda *_: None, self._timing
             )
         else:
-            Pool.grid(network["s2"].shape[0], max(self.c2_grids))
+            Pool.grid(network["s2"].shape[0], max(self.c2_grids))  # refuses too fine a grid
         return network
 
     @property
@@ -182,9 +181,14 @@ class HMAX(SpikingClassifier):
             cells=c2.pyramid((height, width, 1), self.c2_grids),
             spikes=self.s2_spikes,
             density=self.s2_density,
-            steps=max(200, self.s2_epochs * len(counts) // BATCH),
+            steps=max(_FEWEST_STEPS, self.s2_epochs * len(counts) // BATCH),
             rng=rng,
         )
+
+
+def _check_within(key: str, size: int, layer: Layer) -> None:
+    if size > layer.shape[0]:
+        raise InputError(f"{key} is {size}, but {layer.name} is only {layer.shape[0]} wide.")
 
 
 def _counts(runs: Sequence[Spikes], shape: tuple[int, ...], bins: int, tail: int) -> np.ndarray:

@@ -10,6 +10,7 @@ from spinnhmax.training.calibration import calibrate
 from spinnhmax.training.layers import trained_layer
 
 _PATCHES_A_PROTOTYPE = 100
+_MOST_MAPS = 3000
 USUAL_GAIN = 0.3
 
 
@@ -26,7 +27,7 @@ def sample_prototypes(
 
     `counts` is C1's activity, shape (..., height, width, features).
     """
-    maps = counts.reshape(-1, *counts.shape[-3:])[:3000]
+    maps = counts.reshape(-1, *counts.shape[-3:])[:_MOST_MAPS]
     activity = maps.sum(-1, dtype=np.float64)
     drawn = rng.choice(activity.size, number, p=activity.ravel() / activity.sum())
     which, *centre = np.unravel_index(drawn, activity.shape)

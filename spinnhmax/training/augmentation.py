@@ -102,9 +102,8 @@ class Augmented(Sequence[Recording]):
             return Nudged(**vars(recording), matrix=matrix, offset=self.moves[index])
         if (matrix != np.eye(2)).any():
             recording = warp(recording, matrix)
-        return (
-            shift(recording, *self.moves[index].tolist()) if self.moves[index].any() else recording
-        )
+        dx, dy = self.moves[index].tolist()
+        return shift(recording, dx, dy) if dx or dy else recording
 
     def _bend(self, rng: np.random.Generator) -> np.ndarray:
         """A turn, and a stretch along any direction that keeps the area."""

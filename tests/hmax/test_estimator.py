@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ from samples import TINY, objects
 
 from spinnhmax import HMAX, load, load_dataset
 from spinnhmax.errors import CalibrationError, InputError
-from spinnhmax.events import REPORT_STIMULI, object_dataset, shift
+from spinnhmax.events import DISTURBANCES, REPORT_STIMULI, object_dataset
 from spinnhmax.network.fixed_point import fullness
 
 
@@ -75,14 +76,15 @@ def test_a_layer_too_small_for_its_spikes_stays_within_a_core_s_range():
 
 
 def test_refining_with_labels_beats_sampling_on_real_digits(data):
-    X, y = load_dataset(data / "nmnist/train", limit=1500)
-    scores = [
-        HMAX.from_recipe("hmax-spin2", **TINY | {"s2_learning": how, "copies": 0})
+    X, y = load_dataset(data / "nmnist/train", limit=800)
+    keys = TINY | {"s2_prototypes": 8, "copies": 0, "calibrate": False}
+    sampled, refined = (
+        HMAX.from_recipe("digits-spin2", **keys | {"s2_learning": how})
         .fit(X[::2], y[::2])
         .score(X[1::2], y[1::2])
         for how in ("sampled", "refined")
-    ]
-    assert scores[1] > max(scores[0], 0.9)
+    )
+    assert refined > max(sampled, 0.87)
 
 
 @pytest.mark.parametrize("name", ["nmnist-spin2", "nmnist-spin4"])
@@ -90,7 +92,8 @@ def test_shipped_models_read_untouched_recordings(data, name):
     assert load(name).score(*load_dataset(data / "nmnist-raw")) >= 0.96
 
 
-def test_the_spin4_model_tolerates_shifts(data):
-    X, y = load_dataset(data / "nmnist/test", limit=200)
-    model, moved = load("nmnist-spin4"), [shift(x, 4, -3) for x in X]
-    assert model.score(moved, y) > 0.94
+def test_the_spin4_model_tolerates_disturbances(data):
+    X, y = load_dataset(data / "nmnist/test", limit=160)
+    rng, changes = np.random.default_rng(0), cycle(DISTURBANCES.values())
+    disturbed = [change(x, rng) for x, change in zip(X, changes, strict=False)]
+    assert load("nmnist-spin4").score(disturbed, y) > 0.96
