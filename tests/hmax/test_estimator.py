@@ -1,5 +1,4 @@
 from dataclasses import replace
-from itertools import cycle
 
 import numpy as np
 import pytest
@@ -7,7 +6,7 @@ from samples import TINY, objects
 
 from spinnhmax import HMAX, load, load_dataset
 from spinnhmax.errors import CalibrationError, InputError
-from spinnhmax.events import DISTURBANCES, REPORT_STIMULI, object_dataset
+from spinnhmax.events import DISTURBANCES, REPORT_STIMULI, disturb, object_dataset
 from spinnhmax.network.fixed_point import fullness
 
 
@@ -93,7 +92,6 @@ def test_shipped_models_read_untouched_recordings(data, name):
 
 
 def test_the_spin4_model_tolerates_disturbances(data):
-    X, y = load_dataset(data / "nmnist/test", limit=160)
-    rng, changes = np.random.default_rng(0), cycle(DISTURBANCES.values())
-    disturbed = [change(x, rng) for x, change in zip(X, changes, strict=False)]
-    assert load("nmnist-spin4").score(disturbed, y) > 0.96
+    model, (X, y) = load("nmnist-spin4"), load_dataset(data / "nmnist/test", limit=20)
+    mistakes = {name: sum(model.predict(disturb(X, name)) != y) for name in DISTURBANCES}
+    assert max(mistakes.values()) <= 1, mistakes

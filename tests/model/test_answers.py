@@ -182,7 +182,7 @@ def test_the_tail_lets_the_last_input_reach_the_last_layer():
     ]
     assert longest_path(Network(layers, tuple(links[:4]))) == 75
     assert longest_path(Network(layers, tuple(links))) >= 75  # and a loop is no endless path
-    for name, path in ("nmnist-spin2", 59), ("nmnist-spin4", 81):
+    for name, path in ("nmnist-spin2", 59), ("nmnist-spin4", 39):
         model = read_model(name)
         assert Frontend.covering(model.frontend.encoder, model.network).tail == path
     trained = small_hmax(max_hold=10, calibrate=False).recogniser_

@@ -52,7 +52,8 @@ def test_a_recipe_of_format_1_is_based_on_the_shipped_recipe_of_its_day(tmp_path
         assert not any(keys[key] for key in ("focus", "rotate", "stretch", "trim", "noise"))
 
 
-def test_the_digit_recipe_is_the_one_that_made_the_shipped_model():
+def test_the_digit_recipes_are_those_that_made_the_shipped_models():
+    assert load("nmnist-spin4").get_params() == from_recipe("digits-spin4").get_params()
     made_with, recipe = load("nmnist-spin2").get_params(), from_recipe("digits-spin2").get_params()
     assert made_with | {"most_ticks": recipe["most_ticks"]} == recipe  # unused without focus
 
