@@ -48,6 +48,8 @@ _FEW_RECORDINGS = 300
 """A network that learns from the labels of fewer recordings knows them by heart."""
 _ENOUGH_TRIALS, _ENOUGH_DEAR_TRIALS = 1000, 100
 """Held-out recordings to aim for, if only the readout is fitted again, and if more is."""
+_TRIED_AT_ONCE = 500
+"""Held-out rows of features. A trial makes several copies of them."""
 _STAND_INS, _STAND_IN_VARIETY = 4, Variety(shift=0.1, rescale=0.1)
 """Moved copies of each recording that stand in for held-out ones, if each class has only one."""
 
@@ -264,12 +266,16 @@ class SpikingClassifier(FittedClassifier, ABC):
                 other, rows = self._learn(encoder, samples[seen], truth[seen], model.classes, rng)
                 likeness = fit_likeness(rows, truth[seen])
                 scores, unseen = trust.observe(other, samples[held], self._jobs)
-            else:
-                likeness = fit_likeness(features, truth, among=seen)
-                weights, bias = self._fit_readout(features, truth, rng, among=seen)
-                unseen = features[held]
+                real = samples.unchanged[held]
+                return trust.Trial.of(likeness, unseen, scores, truth[held], real)
+            likeness = fit_likeness(features, truth, among=seen)
+            weights, bias = self._fit_readout(features, truth, rng, among=seen)
+            blocks = []
+            for at in np.array_split(np.flatnonzero(held), held.sum() // _TRIED_AT_ONCE + 1):
+                unseen, real = features[at], samples.unchanged[at]
                 scores = unseen @ weights.T + bias
-            return trust.Trial.of(likeness, unseen, scores, truth[held], samples.unchanged[held])
+                blocks.append(trust.Trial.of(likeness, unseen, scores, truth[at], real))
+            return trust.Trial.joined(blocks)
 
         enough = _ENOUGH_DEAR_TRIALS if whole else _ENOUGH_TRIALS
         # A rare class has no recording to spare from the trials.

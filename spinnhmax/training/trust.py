@@ -55,6 +55,10 @@ class Trial(NamedTuple):
         cosines = likeness.class_cosines(features, scores.shape[1])
         return cls(scores, truth, likeness.distances(features), cosines, real)
 
+    @classmethod
+    def joined(cls, trials: Sequence["Trial"]) -> "Trial":
+        return cls(*map(np.concatenate, zip(*trials, strict=True)))
+
 
 def with_trust(
     model: Recogniser, recordings: Sequence[Recording], labels: np.ndarray | None = None
@@ -113,7 +117,7 @@ def run_trials(
     for split in splits:
         if sum(trial.real.sum() for trial in trials) < enough:
             trials.append(attempt(split))
-    return Trial(*map(np.concatenate, zip(*trials, strict=True))) if trials else None
+    return Trial.joined(trials) if trials else None
 
 
 def with_familiarity(
