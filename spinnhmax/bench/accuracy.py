@@ -76,9 +76,11 @@ def _costs(model: Any, recordings: Sequence[Any]) -> dict[str, Any]:
     if model.c1_circuit == "counter":  # it promises only to be proportional to the max
         counts *= (counts * true).sum() / (counts**2).sum()
     layers = [layer for layer in recogniser.network.layers if layer.name.startswith("c1")]
+    wall_ms = recogniser.frontend.encoder.tick_us / 1000
+    plan = plan_network(recogniser.network, load_board("spin4"), sample, wall_ms=wall_ms)
     return {
         "neurons": recogniser.network.size,
-        "cores": plan_network(recogniser.network, load_board("spin4"), sample).cores,
+        "cores": plan.cores,
         "c1_neurons": sum(layer.size for layer in layers),
         "c1_error": c1.max_error([(counts, true)]),
         "host": host is not None,
