@@ -4,7 +4,8 @@
 
 A recipe is trained on a small synthetic set, planned on a dozen or two of its recordings, and then
 judged as `spinnhmax map --verify` judges it. `hmax-classic` gets the 63 cores that monitor cores
-leave. `chip` is one layer of instant synapses with a 5 x 5 kernel, packed for size.
+leave. `chip` is one layer of instant synapses with a 5 x 5 kernel, packed for size. It takes
+some minutes to load, since every core has a row for each of 29,000 inputs.
 
 The exit status is 1 if a run loses or changes a spike.
 """
