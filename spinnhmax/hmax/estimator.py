@@ -21,7 +21,7 @@ from spinnhmax.training.augmentation import ENOUGH_SAMPLES
 from spinnhmax.training.calibration import SATURATED, check_activity, respond
 from spinnhmax.training.estimator import Count, Design, Positive, SpikingClassifier, Tau
 from spinnhmax.training.unbroken import part_of
-from spinnhmax.training.watching import Watched, watch
+from spinnhmax.training.watching import Watched
 
 _CALIBRATION_RECORDINGS = 60
 _UNLABELLED_RECORDINGS = 1000
@@ -161,7 +161,7 @@ class HMAX(SpikingClassifier):
         """Its spikes on the samples that the prototypes are to learn from."""
         if not self._network_learns_labels(len(inputs)):
             inputs = inputs[:_UNLABELLED_RECORDINGS]
-        runs = track(watch(network, inputs, ["c1"], self._jobs), "Watching C1", len(inputs))
+        runs = track(self._watch(network, inputs, ["c1"]), "Watching C1", len(inputs))
         return Spool(run["c1"] for run in runs)
 
     def _prototypes(

@@ -1,7 +1,7 @@
 """The one training path, as a scikit-learn estimator. A model adds only its network."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
@@ -21,7 +21,7 @@ from spinnhmax.model.gaze import Gaze
 from spinnhmax.model.parts import AnyEncoder
 from spinnhmax.model.readout import Features, Readout, Tap
 from spinnhmax.model.recogniser import Recogniser
-from spinnhmax.network import Layer, Network
+from spinnhmax.network import Activity, Layer, Network
 from spinnhmax.progress import track
 from spinnhmax.training import trust
 from spinnhmax.training.augmentation import Augmented, Variety, copies_for
@@ -91,6 +91,7 @@ class SpikingClassifier(FittedClassifier, ABC):
     stretch: Share = 0.12
     trim: Share = 0.3
     noise: Annotated[float, Field(ge=0, le=10)] = 1.0
+    unbroken: bool | None = None
     balanced: bool = True
     calibrate: bool = True
     random_state: Annotated[int, Field(ge=0, lt=2**32)] | None = 0
@@ -200,6 +201,16 @@ class SpikingClassifier(FittedClassifier, ABC):
     def _time_bins(self, inputs: Inputs, labels: np.ndarray) -> int:
         return self.time_bins or time_bins_for(inputs, labels)
 
+    def _watch(
+        self,
+        network: Network,
+        inputs: Inputs,
+        layers: Sequence[str],
+        earlier: Watched | None = None,
+    ) -> Iterator[Activity]:
+        unbroken = self.focus if self.unbroken is None else self.unbroken
+        return watch(network, inputs, layers, self._jobs, unbroken, earlier)
+
     def _learn(
         self,
         encoder: AnyEncoder,
@@ -227,7 +238,7 @@ class SpikingClassifier(FittedClassifier, ABC):
             )
             features = readout.features
         frontend = Frontend.covering(encoder, network, host)
-        runs = watch(network, Inputs(frontend, samples), features.layers, self._jobs, watched)
+        runs = self._watch(network, Inputs(frontend, samples), features.layers, watched)
         each = track(map(features, runs), "Counting spikes", len(samples))
         rows = stacked(each, len(samples), features.size(network))
         if not self.spiking_readout:
