@@ -31,7 +31,7 @@ def load(name: str | Path) -> FittedClassifier:
     ['0', '1', '2']
     """
     recogniser = read_model(name)
-    parameters = with_first_defaults(recogniser.recipe)  # a newer model leaves none out
+    parameters = with_first_defaults(recogniser.recipe)  # a newer model states all of those
     estimator = FittedClassifier()  # all that a model trained elsewhere can be
     if (model := parameters.pop("model")) in _ESTIMATORS:
         kind = _estimator(model, name)

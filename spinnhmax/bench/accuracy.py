@@ -159,7 +159,8 @@ def _variants(data: Path, limit: int | None, test: str, changes: dict[str, Any])
     """digits-spin2 with some keys changed, trained on 5,000 recordings and no shifted copies."""
     train, (X, y) = _digits(data, "train", limit, _MOST_TRAINED), _digits(data, "test", limit)
     for name, keys in changes.items():
-        model = HMAX.from_recipe("digits-spin2", copies=0, calibrate=False, **keys).fit(*train)
+        plain = HMAX.from_recipe("digits-spin2", copies=0, unbroken=False, calibrate=False)
+        model = plain.set_params(**keys).fit(*train)
         costs = _costs(model, list(_digits(data, "test", limit, _MOST_PLANNED)[0]))
         yield _score(name, test, [(model, X, y)], details=costs)
 

@@ -67,7 +67,7 @@ def refine(
 
         direction = adam.direction(gradient + max(price, 0) * cost)
         weights -= rate * _PROTOTYPE_RATE / weights.shape[1] ** 0.5 * direction
-        weights /= np.linalg.norm(weights, axis=1, keepdims=True)
+        weights /= np.maximum(np.linalg.norm(weights, axis=1, keepdims=True), 1e-6)
     return prune(weights, density)
 
 

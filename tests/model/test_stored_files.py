@@ -53,9 +53,8 @@ def test_a_recipe_of_format_1_is_based_on_the_shipped_recipe_of_its_day(tmp_path
 
 
 def test_the_digit_recipes_are_those_that_made_the_shipped_models():
-    assert load("nmnist-spin4").get_params() == from_recipe("digits-spin4").get_params()
-    made_with, recipe = load("nmnist-spin2").get_params(), from_recipe("digits-spin2").get_params()
-    assert made_with | {"most_ticks": recipe["most_ticks"]} == recipe  # unused without focus
+    for board in "spin2", "spin4":
+        assert load(f"nmnist-{board}").get_params() == from_recipe(f"digits-{board}").get_params()
 
 
 def test_damaged_models_are_refused_or_read_right(tmp_path):

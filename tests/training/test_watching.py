@@ -1,10 +1,13 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from samples import TINY, objects
+from scipy.sparse import eye_array
 
 from spinnhmax import HMAX
-from spinnhmax.model.frontend import Inputs
+from spinnhmax.backends.fast import Fast
+from spinnhmax.model.frontend import Frontend, Inputs
 from spinnhmax.network import Layer, Network, Neuron, Sparse, Spikes
 from spinnhmax.training.unbroken import Turns, run_in_turn
 from spinnhmax.training.watching import Watched, watch
@@ -20,6 +23,34 @@ def test_only_samples_that_follow_another_meet_what_it_left(jobs):
     assert [run["cell"].duration for run in runs] == [one.duration for one in inputs]
     # The second's spike comes 1 tick after its start, which is also within the first one's tail.
     assert [run["cell"].tick.tolist() for run in runs] == [[5], [1], [], [], [], [10], [1]]
+
+
+@pytest.mark.parametrize(
+    ("keys", "disturbed"),
+    [
+        ({}, [1, 3, 5]),
+        ({"unbroken": False}, []),
+        ({"focus": False}, []),
+        ({"focus": False, "unbroken": True}, [0, 1, 2]),  # the first has the next in its tail
+    ],
+)
+def test_the_recipe_says_which_samples_are_played_unbroken(keys, disturbed):
+    X, _ = objects(2)
+    model = HMAX.from_recipe("hmax-spin2", **TINY | keys)
+    encoder = model._encoder(X)
+    inputs = Inputs(Frontend(encoder), X[:6])
+    source = Layer("input", encoder.shape)
+    counter = Layer("counter", encoder.shape, Neuron(tau_m=float("inf")))
+    link = Sparse.of("input", "counter", 0.3 * eye_array(source.size))
+    network = Network([source, counter], [link])
+    played, at_rest = (
+        model._watch(network, inputs, ["counter"]),
+        Fast().run(network, inputs, ["counter"]),
+    )
+    differ = [
+        a["counter"].differences(b["counter"]) > 0 for a, b in zip(played, at_rest, strict=True)
+    ]
+    assert np.flatnonzero(differ).tolist() == disturbed
 
 
 @pytest.mark.parametrize(
