@@ -76,7 +76,7 @@ def test_a_layer_too_small_for_its_spikes_stays_within_a_core_s_range():
 
 def test_refining_with_labels_beats_sampling_on_real_digits(data):
     X, y = load_dataset(data / "nmnist/train", limit=800)
-    keys = TINY | {"s2_prototypes": 8, "copies": 0, "calibrate": False}
+    keys = TINY | {"s2_prototypes": 8, "copies": 0, "unbroken": False, "calibrate": False}
     sampled, refined = (
         HMAX.from_recipe("digits-spin2", **keys | {"s2_learning": how})
         .fit(X[::2], y[::2])

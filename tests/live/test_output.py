@@ -1,8 +1,9 @@
 """The output of an endless run on the emulated board, over a network that loses much of it."""
 
 import time
-from collections import deque
+from collections import Counter, deque
 from dataclasses import replace
+from itertools import pairwise
 from types import SimpleNamespace
 
 import numpy as np
@@ -54,12 +55,17 @@ def test_every_tick_is_that_of_fast_or_is_marked_as_a_gap(run):
     [activity] = Fast().run(NETWORK, [TICKS], ["clocks"])
     expected, unsure = activity["clocks"], {tick for gap in output.gaps for tick in gap}
     assert np.bincount(expected.tick).max() > 64
-    got = [(tick, neurons[key]) for tick, keys in output.spikes for key in keys]
-    assert sorted(spike for spike in got if spike[0] < TICKS and spike[0] not in unsure) == [
-        spike
-        for spike in zip(expected.tick, expected.neuron, strict=True)
-        if spike[0] not in unsure
-    ]
+    got = Counter((tick, int(neurons[key])) for tick, keys in output.spikes for key in keys)
+    fired = Counter(zip(expected.tick.tolist(), expected.neuron.tolist(), strict=True))
+    # The gatherer's firmware can leave a tick's last spike in its queue until another one comes.
+    busy = np.unique(expected.tick).tolist()
+    following = dict(pairwise([*busy, TICKS]))
+    unseen = unsure | {TICKS}
+    held_up = [spike for spike in fired - got if spike[0] not in unseen]
+    due = {(following[tick], neuron) for tick, neuron in held_up if following[tick] not in unseen}
+    extra = {spike for spike in got - fired if spike[0] < TICKS and spike[0] not in unseen}
+    assert len(held_up) <= 2 and due <= extra
+    assert {tick for tick, _ in extra - due} <= {following.get(tick) for tick in unsure}
     assert output.recovered > 0.01 * len(expected)
 
 
