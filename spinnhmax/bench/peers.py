@@ -6,6 +6,7 @@ the number of spikes, which shows that it did the same work.
 
 import os
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -36,8 +37,13 @@ def check_plain(network: Network) -> None:
         )
 
 
-def brian2(network: Network, inputs: Spikes, path: str, cpu: str = "native") -> tuple[float, int]:
-    """C++ standalone in single precision, with Brian2's own optimising flags, for that `cpu`."""
+def brian2(
+    network: Network, inputs: Spikes, path: str, cpu: str = "native", flags: Sequence[str] = ()
+) -> tuple[float, int]:
+    """C++ standalone in single precision, for that `cpu`.
+
+    The compiler gets Brian2's own optimising flags, unless other `flags` are given.
+    """
     import brian2 as b
 
     check_plain(network)
@@ -45,7 +51,7 @@ def brian2(network: Network, inputs: Spikes, path: str, cpu: str = "native") -> 
     b.set_device("cpp_standalone", directory="standalone")
     b.prefs.core.default_float_dtype = np.float32
     b.prefs.devices.cpp_standalone.extra_make_args_unix = []
-    flags = b.prefs.codegen.cpp.extra_compile_args_gcc
+    flags = flags or b.prefs.codegen.cpp.extra_compile_args_gcc
     b.prefs.codegen.cpp.extra_compile_args_gcc = [flag.replace("native", cpu) for flag in flags]
     b.defaultclock.dt = b.ms
     source = b.SpikeGeneratorGroup(inputs.size, inputs.neuron, inputs.tick * b.ms, sorted=True)

@@ -1,6 +1,8 @@
 """The peers must do the same work as `fast`; nothing here is timed."""
 
 import os
+import subprocess
+from functools import partial
 from importlib.util import find_spec
 
 import pytest
@@ -12,19 +14,27 @@ from spinnhmax.errors import InputError
 from spinnhmax.network import Layer, Network, Neuron
 from spinnhmax.parallel.sandbox import Sandbox
 
+STANDARD_HEADERS = "algorithm", "cmath", "fstream", "iostream", "map", "random", "set", "vector"
 
-@pytest.mark.parametrize(
-    ("library", "peer", "more"),
-    [("nest", peers.native_nest, ()), ("brian2", peers.brian2, (os.environ["PATH"],))],
-)
-def test_peers_fire_about_as_often_as_fast(library, peer, more):
+
+def quickly_compiled(folder):
+    """Brian2 with no optimiser, and with the headers that all its files share compiled once."""
+    header, flags = folder / "standard.h", ["-w", "-std=c++11"]
+    header.write_text("".join(f"#include <{name}>\n" for name in STANDARD_HEADERS))
+    subprocess.run(["g++", *flags, "-x", "c++-header", header], check=True)
+    return partial(peers.brian2, path=os.environ["PATH"], flags=[*flags, f"-include{header}"])
+
+
+@pytest.mark.parametrize("library", ["nest", "brian2"])
+def test_peers_fire_about_as_often_as_fast(library, tmp_path):
     if find_spec(library) is None:
         pytest.skip(f"{library} is not installed")
+    peer = quickly_compiled(tmp_path) if library == "brian2" else peers.native_nest
     network = random_network(1, delays=(1, 2, 4))
     inputs = noise(network, 500, seed=0)
     (activity,) = Fast().run(network, [inputs], network.names[1:])
     with Sandbox(library) as sandbox:
-        _, spikes = sandbox.call(peer, network, inputs, *more)
+        _, spikes = sandbox.call(peer, network, inputs)
     assert spikes == pytest.approx(sum(map(len, activity.values())), rel=0.2)
     assert spikes > 1000
 
