@@ -57,9 +57,9 @@ def split(network, *names):
 
 
 def test_a_board_that_does_not_boot_at_first_and_loses_and_repeats_datagrams():
-    unkind = Faults(
-        boot="cold", failed_boots=3, dead_cores=24, lost=0.004, repeated=0.3, delayed=0.01, seed=2
-    )
+    # At this distance, a host with 3 KB unanswered is slower than the board on any computer.
+    network = {"lost": 0.004, "repeated": 0.3, "delayed": 0.01, "round_trip_ms": 2}
+    unkind = Faults(boot="cold", failed_boots=3, dead_cores=24, seed=2, **network)
     inputs = [noise(UNFORGETTING, 40 + 7 * seed, seed, rate=0.3) for seed in range(7)]
     with EmulatedBoard(version=2, faults=unkind) as board:
         settings = toolchain.settings(SPIN2, **board.settings["Machine"])

@@ -156,7 +156,7 @@ def test_no_buffer_grows_beyond_a_core_s_memory():
 
 
 def test_a_silent_board_is_given_up(monkeypatch):
-    monkeypatch.setattr(connection, "_CONNECT_S", 2)
+    monkeypatch.setattr(connection, "_CONNECT_S", 0.5)
     address = "127.0.0.201"
     with ExitStack() as stack:
         for port in 17893, 54321:  # commands, and booting

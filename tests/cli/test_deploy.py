@@ -1,5 +1,5 @@
-import signal
-import sys
+import _thread
+import threading
 import time
 from dataclasses import replace
 
@@ -31,28 +31,28 @@ def test_deploy_gives_the_labels_of_evaluate(files, capsys, request):
     assert ("emulated" in result["backend"]) == (not host)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a timer signal")
 def test_ctrl_c_stops_the_board_and_keeps_the_results_so_far(files, capsys, monkeypatch):
     play, played = connection.play, []
+
+    def interrupt_after(ticks):
+        while board.statistics().core_ticks == ticks:
+            time.sleep(0.05)
+        _thread.interrupt_main()
 
     def interrupt_the_second(sandbox, network, plan, batch, *asked):
         if played:  # a run of minutes, interrupted while the cores tick
             batch = [replace(batch[0], duration=200_000)]
-            signal.setitimer(signal.ITIMER_REAL, 2)
+            threading.Thread(target=interrupt_after, args=[board.statistics().core_ticks]).start()
         played.append(batch)
         return play(sandbox, network, plan, batch, *asked)
 
     monkeypatch.setattr(connection, "play", interrupt_the_second)
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    try:
-        with EmulatedBoard(version=2) as board:
-            where = "--host", board.host
-            result, notes = command(capsys, "deploy", *files, *where, "--json", status=130)
-            ticks = board.statistics().core_ticks
-            time.sleep(0.3)
-            assert board.statistics().core_ticks == ticks > 0
-    finally:
-        signal.signal(signal.SIGALRM, previous)
+    with EmulatedBoard(version=2) as board:
+        where = "--host", board.host
+        result, notes = command(capsys, "deploy", *files, *where, "--json", status=130)
+        ticks = board.statistics().core_ticks
+        time.sleep(0.3)
+        assert board.statistics().core_ticks == ticks > 0
     assert (result["n"], len(result["predictions"]), result["complete"]) == (1, 1, False)
     assert "Stopped after 1 of 3" in notes
 

@@ -83,9 +83,12 @@ def test_an_error_on_a_worker_reaches_the_caller(client):
 
 def test_a_cluster_without_workers_or_a_scheduler_is_named(monkeypatch):
     monkeypatch.setattr("spinnhmax.parallel.cluster.PATIENCE_S", 1)
-    with distributed.LocalCluster(n_workers=0, **LOOPBACK) as empty:
+    with (
+        distributed.LocalCluster(n_workers=0, **LOOPBACK) as empty,
+        distributed.Client(empty) as idle,  # a busy computer may take over a second to connect
+    ):
         address = empty.scheduler_address
-        with pytest.raises(BackendError, match="has no workers"), cluster(address):
+        with pytest.raises(BackendError, match="has no workers"), cluster(idle):
             list(in_batches(sum, range(10), -1))
     with pytest.raises(BackendError, match="No Dask scheduler answers"), cluster(address):
         pass
