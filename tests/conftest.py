@@ -1,4 +1,5 @@
 import functools
+import gc
 import importlib.util
 import os
 import signal
@@ -15,17 +16,33 @@ settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and the tests' child processes would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-DEAR_FIRST = "backends", "test_docs.py", "bench", "live", "test_reference.py", "cli", "emulator"
-CHEAP_LAST = "nir", "network", "events"
+COMPILING = "emulator/test_firmware.py", "bench/test_accuracy.py", "bench/test_speed.py", "hmax"
+"""With empty caches, the first compiles the emulator and the others compile the host's kernels.
+
+Any other file that needs a board would have a second worker compile the same code meanwhile.
+"""
+DEAR = "gesture", "backends", "test_docs.py", "live", "scripted", "cli", "bench", "pynn", "export"
+CHEAP = "nir", "emulator", "network", "events"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The imports make many objects and little garbage, so the collector can leave them out."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def pytest_collection_modifyitems(items):
     """Start the long files early and end with short ones, so that the workers finish together."""
-    places = {part: place for place, part in enumerate([*DEAR_FIRST, None, *CHEAP_LAST])}
+    places = {name: place for place, name in enumerate([*COMPILING, *DEAR, None, *CHEAP])}
 
     def place(item):
-        part = item.path.relative_to(Path(__file__).parent).parts[0]
-        return places.get(part, places[None])
+        path = item.path.relative_to(Path(__file__).parent)
+        return places.get(path.as_posix(), places.get(path.parts[0], places[None]))
 
     items.sort(key=place)
 
