@@ -5,6 +5,9 @@ them counts them, so before any tick is passed on, that count is compared with w
 they differ, the ticks are read from the recordings that the layers' cores keep in the board's
 memory, and compared again. Ticks that still fall short are marked as a gap. A spike that is lost
 on the board itself shows only in the counters, when the run ends.
+
+That core can also hold a spike back. If it has sent it since, `dating` puts it on its own tick. If
+not, the spike is counted all the same, and so is read from the recordings like a lost one.
 """
 
 import itertools
@@ -19,6 +22,7 @@ from typing import Self
 
 import numpy as np
 
+from spinnhmax.live.dating import Heard, dated, held_over
 from spinnhmax.live.link import (
     BOARD_PORT,
     SILENCE_S,
@@ -33,10 +37,8 @@ from spinnhmax.lowering.runtime.internals.gatherer import Count
 from spinnhmax.lowering.runtime.internals.memory import Block, Place, Span, pieces
 from spinnhmax.lowering.runtime.internals.tapes import Tape
 
-Heard = list[tuple[int, np.ndarray]]
-"""Ticks, each with some of the keys that were sent on it."""
-
 _ATTEMPTS = 3
+"""Each is made on a tick of its own, as a spike that was held can spoil all counts of one tick."""
 _IDLE_S = 0.25
 """The longest time between two comparisons."""
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.01, 0.5
@@ -81,7 +83,8 @@ class Output:
         complete: the ticks before this one have been checked.
         spikes: their (tick, keys), in order of ticks, until the caller takes them.
         gaps: the ranges of those ticks that lack spikes.
-        recovered: how many spikes were lost on the way, and read from the board.
+        recovered: how many spikes did not come, or not with a sure tick, and were read from the
+            board.
     """
 
     def __init__(self, link: Link, place: Place, tapes: Sequence[tuple[Tape, np.ndarray]]) -> None:
@@ -89,7 +92,9 @@ class Output:
         self.spikes: deque[tuple[int, np.ndarray]] = deque()
         self.gaps: deque[range] = deque()
         self._link, self._place, self._tapes = link, place, tapes
-        self._unchecked: Heard = []
+        self._unchecked: Heard = []  # datagrams, as they came
+        self._last_busy: int | None = None  # the latest tick before `complete` that had a spike
+        self._failed: list[int] = []  # the ticks of the attempts that have failed in a row
         self._counted = 0  # the spikes before `complete`
         self._rewound = 0  # the tick on which the tapes last were
         self._kept: list[tuple[np.ndarray, np.ndarray]] = []  # what was unchecked on them then
@@ -129,38 +134,46 @@ class Output:
 
     def check(self) -> None:
         """Check the ticks that the board has finished."""
-        for _ in range(_ATTEMPTS):
-            # A count is off while the core is in the midst of changing it, so two must agree.
-            first, second = counts = [self._count(), self._count()]
-            if first.tick <= self.complete:
-                return
-            while self._link.heard:
-                self._unchecked.append(self._link.heard.popleft())
-            heard = [entry for entry in self._unchecked if entry[0] >= self.complete]
-            if self._agrees(heard, counts):
-                break
-            later = [entry for entry in heard if entry[0] >= second.tick]
-            recalled = self._recall(second.tick) + later
-            if self._agrees(recalled, counts):
-                self.recovered += _total(recalled, second.tick) - _total(heard, second.tick)
-                # All of it is passed on now, lest a slow datagram be counted as well.
-                heard, first = recalled, second
-                break
+        first, second = counts = gatherer.counts(self._place, self.memory.read)
+        if first.tick <= max([self.complete, *self._failed]):
+            return
+        while self._link.heard:
+            self._unchecked.append(self._link.heard.popleft())
+        self._unchecked = [entry for entry in self._unchecked if entry[0] >= self.complete]
+        heard = [e for e in dated(self._unchecked, self._last_busy) if e[0] >= self.complete]
+        if self._agrees(heard, counts):
+            busy = [tick for tick, _ in heard if tick < first.tick]
+            self._pass_on(heard, end=busy[-1] if busy and not first.settled else first.tick)
+        elif self._agrees(recalled := self._recall(second.tick), counts):
+            self.recovered += _total(recalled, second.tick) - _total(heard, second.tick)
+            self._pass_on(recalled, end=second.tick)
+        elif len(self._failed) + 1 < _ATTEMPTS:
+            self._failed.append(second.tick)
         else:
             self.gaps.append(range(self.complete, first.tick))
-        self.spikes += sorted((e for e in heard if e[0] < first.tick), key=lambda e: e[0])
-        self._unchecked = [entry for entry in heard if entry[0] >= first.tick]
-        self._counted, self.complete = first.spikes, first.tick
+            self._pass_on(heard, end=first.tick)
+            self._counted = self._fired(first)
+            busy = [tick for tick, _ in self._unchecked + recalled if tick < first.tick]
+            self._last_busy = max(busy, default=self._last_busy)
+
+    def _pass_on(self, heard: Heard, end: int) -> None:
+        """Take the ticks before `end` as checked. `heard` is in order of ticks."""
+        if passed := [entry for entry in heard if entry[0] < end]:
+            self.spikes += passed
+            self._last_busy = passed[-1][0]
+        self._counted += _total(passed, end)
+        self.complete, self._failed = end, []
         self._rewind()
 
-    def _count(self) -> Count:
-        return gatherer.count(self.memory.read(gatherer.variables(self._place)))
-
-    def _agrees(self, heard: Heard, counts: list[Count]) -> bool:
+    def _agrees(self, heard: Heard, counts: Sequence[Count]) -> bool:
         return all(
-            (self._counted + _total(heard, count.tick) - count.spikes) % 2**32 == 0
+            (self._counted + _total(heard, count.tick) - self._fired(count)) % 2**32 == 0
             for count in counts
         )
+
+    def _fired(self, count: Count) -> int:
+        """The count, with the spike that it left out if that has come since."""
+        return count.spikes + (0 if count.settled else held_over(self._unchecked, count.tick))
 
     def _recall(self, end: int) -> Heard:
         """The unchecked ticks before `end`, as the cores have recorded them."""
@@ -170,7 +183,7 @@ class Output:
             ticks, places = recordings.spikes(rows)
             own = (self.complete <= ticks) & (ticks < end)
             recalled += [(int(tick), keys[places[ticks == tick]]) for tick in np.unique(ticks[own])]
-        return recalled
+        return sorted(recalled, key=lambda entry: entry[0])
 
     def _rewind(self) -> None:
         """Have the cores record over what has been checked, well before their memory is full."""

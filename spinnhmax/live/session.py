@@ -52,9 +52,7 @@ class LiveSession(Session):
         for part, population in self.populations:
             if part.cells:
                 population.record(recordings.SPIKES)  # for what is lost on the way to the host
-                sim.external_devices.activate_live_output_for(
-                    population, host=address[0], port=address[1], notify=False
-                )
+                gatherer.send_spikes(population, address)
 
     def prepare(self) -> None:
         """Map the network and load the board."""

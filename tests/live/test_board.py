@@ -63,8 +63,7 @@ def test_the_windows_of_a_focus_take_turns_and_get_the_scores_of_predict(far_ahe
     assert (run.faults, run.idle_ticks) == ([], 0)
     assert [label.label for label in labels[:3]] == names.tolist()
     first = cut(recordings[0], recordings[0].t[0], recordings[0].t[0] + 150_000)
-    # To within a spike or two, as the gatherer can report one late.
-    np.testing.assert_allclose(labels[0].scores, next(model.scores([first])), atol=1e-3)
+    np.testing.assert_array_equal(labels[0].scores, next(model.scores([first])))
     assert run.rest_ticks >= 100  # five time constants
     windows = model.sliding([stream], step_us)
     np.testing.assert_allclose(

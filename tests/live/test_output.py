@@ -1,10 +1,7 @@
 """The output of an endless run on the emulated board, over a network that loses much of it."""
 
 import time
-from collections import Counter, deque
 from dataclasses import replace
-from itertools import pairwise
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,7 +13,6 @@ from spinnhmax.live.link import Link
 from spinnhmax.live.output import Output
 from spinnhmax.live.session import LiveSession
 from spinnhmax.lowering.lower import flat_plan, lower
-from spinnhmax.lowering.runtime.internals.gatherer import Count
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.network import Layer, Network, Neuron
 
@@ -55,34 +51,15 @@ def test_every_tick_is_that_of_fast_or_is_marked_as_a_gap(run):
     [activity] = Fast().run(NETWORK, [TICKS], ["clocks"])
     expected, unsure = activity["clocks"], {tick for gap in output.gaps for tick in gap}
     assert np.bincount(expected.tick).max() > 64
-    got = Counter((tick, int(neurons[key])) for tick, keys in output.spikes for key in keys)
-    fired = Counter(zip(expected.tick.tolist(), expected.neuron.tolist(), strict=True))
-    # The gatherer's firmware can leave a tick's last spike in its queue until another one comes.
-    busy = np.unique(expected.tick).tolist()
-    following = dict(pairwise([*busy, TICKS]))
-    unseen = unsure | {TICKS}
-    held_up = [spike for spike in fired - got if spike[0] not in unseen]
-    due = {(following[tick], neuron) for tick, neuron in held_up if following[tick] not in unseen}
-    extra = {spike for spike in got - fired if spike[0] < TICKS and spike[0] not in unseen}
-    assert len(held_up) <= 2 and due <= extra
-    assert {tick for tick, _ in extra - due} <= {following.get(tick) for tick in unsure}
+    got = [(tick, neurons[key]) for tick, keys in output.spikes for key in keys]
+    assert sorted(spike for spike in got if spike[0] < TICKS and spike[0] not in unsure) == [
+        spike
+        for spike in zip(expected.tick, expected.neuron, strict=True)
+        if spike[0] not in unsure
+    ]
     assert output.recovered > 0.01 * len(expected)
 
 
 def test_recovery_outlasts_the_board_s_memory(run):
     output, _, ticks = run
     assert ticks < TICKS and sum(map(len, output.gaps)) < TICKS / 6
-
-
-def test_a_datagram_that_comes_after_its_tick_was_recalled_hides_no_later_loss():
-    """One spike a tick. That of tick 1 is slow, and that of tick 2 is lost."""
-    records = np.array([[tick, 1] for tick in range(4)], np.int32)
-    tape = SimpleNamespace(since=lambda *_: records, ticks=100)
-    link = SimpleNamespace(heard=deque([(0, np.array([7]))]))
-    output = Output(link, (0, 0, 1), [(tape, np.array([7]))])
-    counts = iter(Count(tick, spikes=tick) for tick in (1, 2, 4, 4))
-    output.memory, output._count = None, counts.__next__
-    output.check()
-    link.heard += [(1, np.array([7])), (3, np.array([7]))]
-    output.check()
-    assert [tick for tick, _ in output.spikes] == [0, 1, 2, 3]

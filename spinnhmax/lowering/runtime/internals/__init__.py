@@ -10,7 +10,7 @@
     sources       the cores that play spikes
     recordings    what cores have recorded
     tapes         the same, while they run without end
-    gatherer      what the core for live output has sent
+    gatherer      the core for live output, and what it has sent
     counters      what they and the routers have counted
     populations   recording and routing keys
     synapses      connectors that are quicker than the stock ones, or right where those are not

@@ -9,7 +9,7 @@ from .names import assign
 from .provenance import Place
 
 _PACKETS = "packets-per-timestep"
-_SPIKES = "SPIKE"
+SPIKE_PARTITION = "SPIKE"
 
 
 def set_spike_ticks(population: Any, trains: Sequence[np.ndarray]) -> None:
@@ -43,7 +43,9 @@ def record_packets(population: Any) -> None:
 def routed_cells(source: Any, target: Any) -> Iterator[tuple[int, np.ndarray]]:
     """The number of each core of `target` that hears `source`, and which of its cells."""
     cores = list(target._vertex.machine_vertices)
-    routes = target._vertex.splitter.get_source_specific_in_coming_vertices(source._vertex, _SPIKES)
+    routes = target._vertex.splitter.get_source_specific_in_coming_vertices(
+        source._vertex, SPIKE_PARTITION
+    )
     for core, senders in routes:
         cells = [cell for sender in senders for cell in sender.vertex_slice.get_raster_ids()]
         yield cores.index(core), np.array(cells, int)
@@ -54,7 +56,7 @@ def spike_keys(population: Any) -> Iterator[tuple[Place, np.ndarray, np.ndarray]
     from spynnaker.pyNN.data import SpynnakerDataView as View
 
     vertex, routes = population._vertex, View.get_routing_infos()
-    for core in vertex.splitter.get_out_going_vertices(_SPIKES):
+    for core in vertex.splitter.get_out_going_vertices(SPIKE_PARTITION):
         if route := routes.get_single_info_from(core):
             at, cells = View.get_placement_of_vertex(core), core.vertex_slice.get_raster_ids()
             keys = route.key + (np.arange(len(cells)) << vertex.n_colour_bits)
