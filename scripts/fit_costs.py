@@ -79,7 +79,7 @@ def observe(network: Network, plan: Plan, result: Trial) -> Iterator[Observation
     for name in {name for demand in demands.each for name in demand.per_spike}:
         heard[name] = (spikes[ticks] @ machine.per_spike(name)).toarray()
     heard["row"] -= tallies["repeated"]
-    heard |= {"repeat": tallies["repeated"], "rouse": tallies["roused"]}
+    heard |= {"repeat": tallies["repeated"], "rouse": tallies["roused"], "wake": tallies["woken"]}
 
     waits = tallies["stalled"] + sdram.handover(machine) + sdram.reading_wait(machine)
     waits += own["fired"] * machine.sending

@@ -15,7 +15,7 @@ from spinnhmax.mapping.cost.demand import Demands
 from spinnhmax.mapping.cost.estimate import Estimate, summarise
 from spinnhmax.mapping.cost.siting import sites
 from spinnhmax.mapping.cost.timing import timing
-from spinnhmax.mapping.cost.traffic import busiest_ticks, spike_matrix
+from spinnhmax.mapping.cost.traffic import busiest_ticks, first_ticks, spike_matrix
 from spinnhmax.mapping.plan import Plan, host_layers
 from spinnhmax.mapping.search import Search, merit
 from spinnhmax.mapping.tiling.packing import Packer, cores_of
@@ -110,8 +110,8 @@ def assess(
         wiring, parts = min(options, key=lambda option: cores_of(option[1]))
         return summarise(Demands(wiring, parts), None, clock)
 
-    def search(wiring: Wiring, spikes: csr_array) -> Search:
-        return Search(packer(wiring, spikes), clock, board, spare_cores)
+    def search(wiring: Wiring, spikes: csr_array, firsts: np.ndarray) -> Search:
+        return Search(packer(wiring, spikes), firsts, clock, board, spare_cores)
 
     estimates = [_searched(wiring, sample, search, pack) for wiring in wirings]
     if pack == "size":
@@ -123,18 +123,18 @@ def assess(
 def _searched(
     wiring: Wiring,
     sample: Sequence[Activity],
-    new_search: Callable[[Wiring, csr_array], Search],
+    new_search: Callable[[Wiring, csr_array, np.ndarray], Search],
     pack: Packing,
 ) -> Estimate:
     """The plan that a search on the busiest ticks finds, priced on the whole sample."""
-    spikes = spike_matrix(wiring, sample)
+    spikes, firsts = spike_matrix(wiring, sample), first_ticks(wiring, sample)
     ticks = busiest_ticks(wiring, spikes)
     estimates = []
     for _ in range(_ROUNDS):
-        search = new_search(wiring, spikes[ticks])
+        search = new_search(wiring, spikes[ticks], np.flatnonzero(np.isin(ticks, firsts)))
         best = search.smallest if pack == "size" else search.best()
         demands = best.demands
-        timed = timing(demands, spikes, search.clock, sites(demands, search.board))
+        timed = timing(demands, spikes, firsts, search.clock, sites(demands, search.board))
         estimates.append(summarise(demands, timed, search.clock))
         if pack == "size" or estimates[-1].real_time or not best.real_time:
             break

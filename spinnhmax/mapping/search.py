@@ -18,6 +18,8 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import count, islice
 
+import numpy as np
+
 from spinnhmax.mapping.boards import Board
 from spinnhmax.mapping.cost.clock import Clock
 from spinnhmax.mapping.cost.demand import Demands
@@ -81,10 +83,15 @@ def _without(board: Board, cores: int) -> Board:
 
 
 class Search:
-    """Tries budgets on the ticks that the packer holds. An attempt is a packing, priced on them."""
+    """Tries budgets on the ticks that the packer holds. An attempt is a packing, priced on them.
 
-    def __init__(self, packer: Packer, clock: Clock, board: Board, spare_cores: int) -> None:
-        self.packer, self.clock, self.board = packer, clock, board
+    `firsts` are those of them on which a recording starts.
+    """
+
+    def __init__(
+        self, packer: Packer, firsts: np.ndarray, clock: Clock, board: Board, spare_cores: int
+    ) -> None:
+        self.packer, self.firsts, self.clock, self.board = packer, firsts, clock, board
         self.room = board.cores - spare_cores
         self._left = _without(board, spare_cores)
 
@@ -205,5 +212,5 @@ class Search:
     def _priced(self, parts: Sequence[Part]) -> Estimate:
         demands = Demands(self.packer.wiring, parts)
         placed = sites(demands, self.board)
-        timed = timing(demands, self.packer.spikes, self.clock, placed, hasty=True)
+        timed = timing(demands, self.packer.spikes, self.firsts, self.clock, placed, hasty=True)
         return summarise(demands, timed, self.clock)

@@ -52,7 +52,7 @@ class Fit:
         expected = timed.machine.sites
         if real.chips == expected.chips and np.array_equal(real.chip_of, expected.chip_of):
             return self
-        timed = timing(demands, timed.spikes, clock, real)
+        timed = timing(demands, timed.spikes, timed.firsts, clock, real)
         return replace(self, estimate=summarise(demands, timed, clock))
 
     @cached_property

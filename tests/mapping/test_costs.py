@@ -10,7 +10,7 @@ from spinnhmax.bench.edge_cases import (
     near_the_deadline,
     peak_error,
 )
-from spinnhmax.bench.edge_networks import TICKS
+from spinnhmax.bench.edge_networks import TICKS, faint_link
 from spinnhmax.bench.trials import Case, try_cases
 from spinnhmax.mapping.boards import load_board
 from spinnhmax.mapping.cost.clock import LATEST_FINISH, Clock
@@ -132,6 +132,55 @@ def test_cores_that_record_voltages_together_end_when_estimated(tick_ms, neurons
     priced = estimate(network, plan, [{"cells": Spikes.of([], [], layer.size, TICKS)}])
     [outcome] = try_cases([Case(network, plan, TICKS)])
     assert outcome.on_time and abs(finish_error(priced, outcome)) < 0.005
+
+
+def error_of_finish(network, parts, stimulus, wall_ms=1):
+    """For a plan that must keep time on the emulated board."""
+    plan = Plan(tuple(parts))
+    sample = [Simulation(network).advance(stimulus).activity(network.names)]
+    priced = estimate(network, plan, sample, wall_ms, load_board("spin2"))
+    [outcome] = try_cases([Case(network, plan, stimulus)], wall_ms)
+    assert outcome.on_time
+    return finish_error(priced, outcome)
+
+
+def test_cores_that_hear_each_other_end_when_estimated():
+    """They go in step, and every two or three spikes rouse them all again."""
+    rng = np.random.default_rng(0)
+    layer = Layer("cells", 600, Neuron(10, 2, bias=np.where(rng.random(600) < 0.65, 9.0, 0.0)))
+    network = Network((layer,), (faint_link(rng, layer, layer, synapses=20_000),))
+    part = Part("cells", np.arange(600), (60,), spike_buffer=512)
+    assert abs(error_of_finish(network, [part], TICKS, wall_ms=2.5)) < 0.015
+
+
+@pytest.mark.parametrize("synapse_cores", [0, 1])
+def test_a_full_row_after_a_nearly_empty_one_is_waited_for(synapse_cores):
+    layers = Layer("input", 16), Layer("cells", 260, Neuron(10, 2))
+    network = Network(layers, (Sparse.of("input", "cells", np.full((16, 260), 0.01)),))
+    parts = [
+        Part("input", np.arange(16), (16,)),
+        Part("cells", np.arange(260), (260,), synapse_cores=synapse_cores),
+    ]
+    given = Spikes.of([5] * 14, range(14), 16, TICKS)
+    assert abs(error_of_finish(network, parts, given)) < 0.01
+
+
+def test_a_burst_on_a_recording_s_first_tick_ends_when_estimated():
+    layers = Layer("input", 100), Layer("cells", 10, Neuron(10))
+    network = Network(layers, (Sparse.of("input", "cells", np.full((100, 10), 0.001)),))
+    parts = [Part(layer.name, np.arange(layer.size), (layer.size,)) for layer in layers]
+    burst = Spikes.of([0] * 100, range(100), 100, TICKS)
+    assert abs(error_of_finish(network, parts, burst)) < 0.01
+
+    def finish_ms(*inputs):
+        sample = [Simulation(network).advance(one).activity(network.names) for one in inputs]
+        return estimate(network, Plan(tuple(parts)), sample).finish_ms
+
+    # The same holds for a later recording, among many ticks that have more spikes and end sooner.
+    busier = Spikes.of(
+        np.arange(1, 301).repeat(101), np.arange(30_300) % 100, 100, 301, repeats=True
+    )
+    assert finish_ms(busier) < finish_ms(busier, burst) == pytest.approx(finish_ms(burst))
 
 
 def test_a_spike_costs_more_if_it_has_somewhere_to_go():

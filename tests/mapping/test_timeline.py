@@ -67,7 +67,9 @@ def test_a_chip_s_cores_share_its_sdram():
     sample = one_tick(network, input=range(100))
     expected = estimate(network, plan, sample, board=SPIN2)
     finish = expected.timing.finish
-    fetching_ms, source_starts_ms = 100 * 16 * 259 / costs.TICK_CYCLES, 0.05
+    fetching_ms = 100 * 16 * 259 / costs.TICK_CYCLES
+    # This is a recording's first tick, on which the source reads before it sends.
+    source_starts_ms = 0.05 + costs.cycles(costs.SOURCE, message=1, copied=66) / costs.TICK_CYCLES
     assert finish.max() == pytest.approx(source_starts_ms + fetching_ms, rel=0.01)
     # Five cores a chip wait less, and the verdict goes by where the toolchain has put them.
     cores = [

@@ -17,7 +17,7 @@ copied        each spike that an input core reads from SDRAM, and `message`, eac
 summed        each slot that a neuron core reads from one of its synapse cores
 packet        each spike heard, and `lookup`, each step of the search for its source
 row           each spike whose synapses are fetched from SDRAM, and `synapse`, each of those
-rouse         each packet that finds the core with no other to work on
+rouse         each packet that finds the core with no other to work on; `wake`, with no work at all
 repeat        each spike that shares the row of the one before, in place of a `row`
 ring, buffer  each entry of the delay buffers, and of the queue of incoming spikes
 source        each population that the core hears

@@ -11,7 +11,7 @@ from spinnhmax.mapping.cost.clock import Clock
 from spinnhmax.mapping.cost.demand import Demand, Demands
 from spinnhmax.mapping.cost.siting import sites
 from spinnhmax.mapping.cost.timing import Timing, timing
-from spinnhmax.mapping.cost.traffic import spike_matrix
+from spinnhmax.mapping.cost.traffic import first_ticks, spike_matrix
 from spinnhmax.mapping.plan import Plan
 from spinnhmax.mapping.wiring import Wiring
 from spinnhmax.network import Activity, Network
@@ -131,7 +131,8 @@ def estimate(
     demands = Demands(wiring, plan.parts)
     if not sample:
         return summarise(demands, None, clock)
-    timed = timing(demands, spike_matrix(wiring, sample), clock, sites(demands, board))
+    spikes, firsts = spike_matrix(wiring, sample), first_ticks(wiring, sample)
+    timed = timing(demands, spikes, firsts, clock, sites(demands, board))
     return summarise(demands, timed, clock)
 
 

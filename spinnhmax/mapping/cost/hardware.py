@@ -35,6 +35,9 @@ SENDING_CYCLES = 30
 """What a neuron's spike costs besides, if it has somewhere to go. The fit's probes feed nothing."""
 HEARING_CYCLES = 70
 """The part of a packet's price that goes on its interrupt, and so paces the router."""
+LEAVING_SHARE = 0.5
+"""The part of a rousing's price that comes after the first transfer has started, or the queue has
+been found empty. It goes by the gap at which the second of two spikes rouses a core again."""
 ASKING_SHARE, LANDING_SHARE = 0.3, 0.2
 """The parts of a row's price before its transfer starts, and on the interrupt that ends it.
 

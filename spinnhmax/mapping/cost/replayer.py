@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from spinnhmax.mapping.cost import costs, hardware, sdram
@@ -13,11 +14,16 @@ from spinnhmax.mapping.cost.traffic import one_by_one
 
 
 class Replayer:
-    """For some `ticks` of `spikes`, whose shape is (all ticks, neurons)."""
+    """For some `ticks` of `spikes`, whose shape is (all ticks, neurons).
 
-    def __init__(self, machine: Machine, spikes: csr_array, ticks: np.ndarray) -> None:
+    A recording starts on each of the `firsts`.
+    """
+
+    def __init__(
+        self, machine: Machine, spikes: csr_array, ticks: np.ndarray, firsts: ArrayLike = (0,)
+    ) -> None:
         self.machine = machine
-        self._traffic, self._routes = _traffic(machine, spikes, ticks), _routes(machine)
+        self._traffic, self._routes = _traffic(machine, spikes, ticks, firsts), _routes(machine)
         self._most_packets = machine.packets(spikes[ticks]).max(0).astype(int)
 
     def tallies(self, slowdown: float) -> np.ndarray:
@@ -38,8 +44,11 @@ class Replayer:
         machine, clock = self.machine, self.machine.clock
         cores = np.zeros(machine.count, CORE)
         cores["chip"], cores["polls"], cores["heard"] = machine.chip, machine.polls, machine.deaf
-        for name in "rouse", "row", "repeat":
+        for name in "rouse", "wake", "row", "repeat":
             cores[name] = machine.price(name)
+        cores["leaving"] = hardware.LEAVING_SHARE * cores["rouse"] * ~machine.polls
+        cores["rouse"] -= cores["leaving"]
+        cores["full_row"] = costs.LONGEST_ROW * machine.price("synapse")
         cores["hearing"] = hardware.HEARING_CYCLES
         cores["asking"] = hardware.ASKING_SHARE * cores["row"]
         cores["landing"] = hardware.LANDING_SHARE * cores["row"] * ~machine.polls
@@ -53,10 +62,13 @@ class Replayer:
         return cores
 
 
-def _traffic(machine: Machine, spikes: csr_array, ticks: np.ndarray) -> Traffic:
+def _traffic(machine: Machine, spikes: csr_array, ticks: np.ndarray, firsts: ArrayLike) -> Traffic:
     counts = machine.per_tick | machine.own_counts(spikes, ticks)
     setup = machine.cycles(counts, "tick", "slot", "summed", "filled")
     own = machine.cycles(counts) - setup
+    # As a recording starts, an input core has yet to read the first of its spikes.
+    unread = {"copied": np.minimum(counts["fired"], hardware.KEYS_A_MESSAGE), "message": np.ones(1)}
+    setup = setup + machine.cycles(unread) * np.isin(ticks, firsts)[:, None]
     in_order = np.lexsort((machine.demands.slot, machine.demands.sender))
     chosen = spikes[ticks][:, in_order]
     chosen.sort_indices()

@@ -3,7 +3,8 @@
 Most of the load is linear in the spikes, so sparse products give that for every core and tick. The
 far slower `timeline` follows only the ticks most likely to end late: each core's and each chip's
 busiest, those with the busiest core or SDRAM, and those on which the layers together are busiest.
-It also follows those on which a router is most likely to drop a packet.
+It also follows those on which a router is most likely to drop a packet, and the busiest of those
+that start a recording.
 """
 
 from collections.abc import Callable
@@ -48,6 +49,7 @@ class Timing:
     worst_ticks: np.ndarray  # the sample's ticks that end latest on some tile, the latest first
     machine: Machine = field(repr=False)
     spikes: csr_array = field(repr=False)  # the sample, shape (ticks, neurons)
+    firsts: np.ndarray = field(repr=False)  # its ticks on which a recording starts
 
     @cached_property
     def mean_cycles(self) -> np.ndarray:
@@ -57,7 +59,7 @@ class Timing:
         """
         machine, spikes, count = self.machine, self.spikes, self.spikes.shape[0]
         ticks = np.unique(np.linspace(0, count - 1, _TICKS_FOR_THE_MEAN).astype(int))
-        tallies = _replay(machine, spikes, ticks)(self.slowdown)
+        tallies = _replay(machine, spikes, ticks, self.firsts)(self.slowdown)
         rest = tallies["busy"] + tallies["stalled"] - machine.loads(spikes[ticks])
         linear = machine.loads(csr_array(spikes.sum(0)[None] / count))
         return np.asarray(linear[0] + rest.mean(0))
@@ -70,15 +72,22 @@ class Timing:
 
 
 def timing(
-    demands: Demands, spikes: csr_array, clock: Clock, sites: Sites, hasty: bool = False
+    demands: Demands,
+    spikes: csr_array,
+    firsts: np.ndarray,
+    clock: Clock,
+    sites: Sites,
+    hasty: bool = False,
 ) -> Timing:
     """Price every tick of `spikes`, shape (ticks, neurons), and follow the busiest in detail.
 
-    A `hasty` estimate, for comparing plans, follows fewer ticks and only at the sensor's pace.
+    A recording starts on each of the ticks in `firsts`. A `hasty` estimate, for comparing plans,
+    follows fewer ticks and only at the sensor's pace.
     """
     machine = Machine(demands, clock, sites)
-    ticks, packets = _busiest(machine, spikes, _TICKS_IN_HASTE if hasty else _TICKS_IN_DETAIL)
-    replay = _replay(machine, spikes, ticks)
+    count = _TICKS_IN_HASTE if hasty else _TICKS_IN_DETAIL
+    ticks, packets = _busiest(machine, spikes, firsts, count)
+    replay = _replay(machine, spikes, ticks, firsts)
     if hasty:
         slowdown = _needed(replay(clock.sensor_slowdown), clock)
         shown = run = replay(clock.sensor_slowdown)
@@ -100,13 +109,14 @@ def timing(
         worst_ticks=ticks[latest[np.argsort(-finish[latest].max(1))]],
         machine=machine,
         spikes=spikes,
+        firsts=firsts,
     )
 
 
-def _replay(machine: Machine, spikes: csr_array, ticks: np.ndarray) -> _Replay:
+def _replay(machine: Machine, spikes: csr_array, ticks: np.ndarray, firsts: np.ndarray) -> _Replay:
     from spinnhmax.mapping.cost.replayer import Replayer  # which imports Numba
 
-    return cache(Replayer(machine, spikes, ticks).tallies)
+    return cache(Replayer(machine, spikes, ticks, firsts).tallies)
 
 
 def _least_slowdown(replay: _Replay, clock: Clock) -> float:
@@ -135,7 +145,9 @@ def _dropped(tallies: np.ndarray) -> np.ndarray:
     return np.asarray((is_late | (tallies["crossed"] >= hardware.LINK_PACKETS)).any(0))
 
 
-def _busiest(machine: Machine, spikes: csr_array, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _busiest(
+    machine: Machine, spikes: csr_array, firsts: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
     """The ticks to follow, and the most packets that each core hears on any tick."""
     layers = np.array([machine.demands.parts[part].layer for part in machine.part])
     scores, risks, peaks, peak_ticks = [], [], [], []
@@ -153,5 +165,7 @@ def _busiest(machine: Machine, spikes: csr_array, count: int) -> tuple[np.ndarra
         risks.append(np.column_stack([packets.sum(1), some @ machine.early]))
     peaking = np.take_along_axis(np.array(peak_ticks), np.argmax(peaks, 0)[None], 0)
     late, risky = highest(np.vstack(scores), count), highest(np.vstack(risks), count // 4)
-    ticks = np.unique(np.concatenate([late, risky, peaking[0]]))
+    # Inputs send later on a recording's first tick, so those are ranked by themselves.
+    opening = firsts[highest(np.vstack(scores)[firsts], count // 4)]
+    ticks = np.unique(np.concatenate([late, risky, opening, peaking[0]]))
     return ticks, np.max(peaks, 0)[: machine.count]

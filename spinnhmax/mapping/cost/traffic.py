@@ -47,6 +47,12 @@ def spike_matrix(wiring: Wiring, sample: Sequence[Activity]) -> csr_array:
     return csr_array((np.ones(len(rows), np.float32), (rows, columns)), (start, wiring.size))
 
 
+def first_ticks(wiring: Wiring, sample: Sequence[Activity]) -> np.ndarray:
+    """The rows of `spike_matrix` on which a recording starts."""
+    durations = np.array([activity[wiring.network.names[0]].duration for activity in sample])
+    return np.asarray(durations.cumsum() - durations)[durations > 0]
+
+
 def busiest_ticks(wiring: Wiring, spikes: csr_array) -> np.ndarray:
     """The ticks that may set some core's peak: each layer's busiest, whole and region by region."""
     chosen = []

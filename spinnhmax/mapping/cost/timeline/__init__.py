@@ -64,6 +64,7 @@ def _replay(blank: np.ndarray, traffic: Traffic, routes: Routes, heard: int) -> 
             firmware.update(core, np.inf)
             tally.finish, tally.busy, tally.stalled = core.finish, core.busy, core.stalled
             tally.roused, tally.repeated, tally.queued = core.roused, core.repeated, core.queued
+            tally.woken = core.woken
             tally.blocked, tally.crossed = core.blocked, state.chips[core.chip].crossed
     return tallies
 

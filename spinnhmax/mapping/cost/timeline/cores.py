@@ -6,16 +6,20 @@ its neurons only while it has nothing else to do. So a busy core sends late, and
 feeds can miss the end of a tick that their own work would fit.
 
 What a spike costs thus depends on when it comes. One that finds the queue empty must rouse the core
-and wait for its row, and one that repeats the last shares its row.
+and wait for its row, and one that repeats the last shares its row. The return from that interrupt
+fills the wait, so the neurons hardly move on in it: cores that hear each other send only a few
+spikes before all are roused again.
 """
 
 import numpy as np
 from numba import njit
 
 from spinnhmax.mapping.cost import hardware
+from spinnhmax.mapping.cost.costs import LONGEST_ROW
 from spinnhmax.mapping.cost.timeline.records import Record, Routes, State
 
 _IDLE, _SEARCHING, _FETCHING = range(3)
+_FULL_ROW_WORDS = float(hardware.ROW_HEADER_WORDS + LONGEST_ROW)
 
 
 @njit(_nrt=False, forceinline=True)
@@ -97,10 +101,13 @@ def hear(core: Record, now: float) -> None:
     core.tail += 1
     core.queued = max(core.queued, core.tail - core.head)
     update(core, now)
+    is_asleep = core.finish + 0.5 < now
     spend(core, core.hearing)
     if core.phase == _IDLE:
-        spend(core, core.rouse)
+        spend(core, core.rouse + is_asleep * core.wake)
+        core.held = core.leaving
         core.roused += 1
+        core.woken += is_asleep
         core.phase = _SEARCHING
 
 
@@ -132,13 +139,30 @@ def _look_up(core: Record, packet: Record, chip: Record, routes: Routes) -> None
         core.held += core.repeat + packet.work
         core.repeated += 1
     else:
+        _fetch_rows(core, packet, chip, routes.words[packet.route])
+        core.last_neuron = packet.neuron
+
+
+@njit(_nrt=False, forceinline=True)
+def _fetch_rows(core: Record, packet: Record, chip: Record, words: float) -> None:
+    """A spike's rows, which have so many words in all. Its synapses fill them in turn.
+
+    Only the row before can hide a transfer, so a full row that follows a short one is waited for.
+    """
+    work = float(packet.work)
+    for left in range(packet.rows - 1, -1, -1):
+        own_words = _FULL_ROW_WORDS if left else words
+        own_work = min(work, core.full_row) if left else work
         spend(core, core.asking)
         _await_row(core)
-        core.fetched = _transfer(chip, core.free, routes.words[packet.route])
+        core.fetched = _transfer(chip, core.free, own_words)
         _add_row(core)
-        core.held = packet.rows * core.row - core.asking - core.landing + packet.work
-        core.last_neuron = packet.neuron
+        core.held = core.row - core.asking - core.landing + own_work
         core.phase = _SEARCHING if core.polls else _FETCHING
+        if left and not core.polls:
+            update(core, core.fetched)
+            spend(core, core.landing)
+        words, work = words - own_words, work - own_work
 
 
 @njit(_nrt=False, forceinline=True)

@@ -17,6 +17,7 @@ TALLY = np.dtype(
         ("busy", float),
         ("stalled", float),  # waiting for a row or for the router, with nothing else to do
         ("roused", float),  # packets that found it with no other to work on
+        ("woken", float),  # those of them that found it asleep
         ("repeated", float),  # spikes that shared a row
         ("queued", float),  # the most packets in its queue at once
         ("blocked", float),  # the longest that one of its packets held up a router
@@ -32,9 +33,12 @@ CORE = np.dtype(
         # Prices:
         ("hearing", float),  # to queue a packet
         ("rouse", float),  # to turn to the queue
+        ("wake", float),  # besides, if it has been asleep
+        ("leaving", float),  # to return from that interrupt
         ("row", float),  # to fetch a row and go through it, synapses aside
         ("asking", float),  # the part of that before the transfer starts
         ("landing", float),  # and the part between its end and the next search
+        ("full_row", float),  # for the synapses of a row that has as many as it can hold
         ("repeat", float),  # to go through the last row again
         # Its state:
         ("phase", int),
@@ -42,7 +46,7 @@ CORE = np.dtype(
         ("heard", float),  # when it will have queued all packets so far, and can take another
         ("packets", int),  # how many those are
         ("fetched", float),  # when the row that it last asked for comes
-        ("held", float),  # the work that is left for that row
+        ("held", float),  # the work that is left for that row, or for `leaving`
         ("last_neuron", int),  # whose row that is
         ("head", int),  # its part of the queue
         ("tail", int),
