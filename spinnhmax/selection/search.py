@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class Findings(NamedTuple):
 
     choice: Choice
     estimator: SpikingClassifier
-    samples: list[Recording]
+    samples: Sequence[Recording]
     owners: np.ndarray  # the place of each sample's recording
 
 
@@ -60,6 +60,8 @@ class Search:
         self.runs: list[_Run] = []
         self.errors: list[SpinnhmaxError] = []
         self.longest_s = 0.0
+        self.sizes: list[tuple[Candidate, dict[str, Any]]] = []  # the keys that each had to change
+        self.cramped = False  # whether the board has been too small for a network
 
     def run(
         self, recordings: Sequence[Recording], labels: np.ndarray, groups: np.ndarray | None
@@ -68,8 +70,13 @@ class Search:
         samples, owners = cut_up(recordings, window_us)
         exam = Exam.of(samples, labels, owners, groups, _EXAMINED, self.rng)
         for network in self._networks(exam):
-            self.runs.append(self._attempt(network, exam, len(samples)))
-            self._size_the_leader(exam, len(samples))
+            if self._finishers and self._is_late(self.longest_s + self._leader(exam)[0].training_s):
+                self.runs.append(_Run(network, [], stopped="not tried: no time"))
+                continue
+            was_cramped = self.cramped
+            self._attempt(network, exam, len(samples))
+            if self.cramped and not was_cramped:  # it is quick, so the clock is not asked
+                self._attempt(candidates.light(_usual_us(exam)), exam, len(samples))
         if not self._finishers:
             raise self.errors[0]
         chosen = self._leader(exam)[1].candidate
@@ -93,8 +100,7 @@ class Search:
         return choices[entries.index(preferred(entries, exam))]
 
     def _networks(self, exam: Exam) -> list[Candidate]:
-        window_us = int(np.median([recording.duration_us for recording in exam.recordings]))
-        return candidates.networks(self.room.cores if self.room else None, window_us)
+        return candidates.networks(self.room.cores if self.room else None, _usual_us(exam))
 
     @property
     def _finishers(self) -> list[Entry]:
@@ -104,16 +110,15 @@ class Search:
         entry = preferred(self._finishers, exam)
         return next(run for run in self.runs if entry in run.entries), entry
 
-    def _attempt(self, network: Candidate, exam: Exam, samples: int) -> _Run:
+    def _attempt(self, network: Candidate, exam: Exam, samples: int) -> None:
         run, start = _Run(network, []), time.monotonic()
-        if self._finishers and self._is_late(self.longest_s + self._leader(exam)[0].training_s):
-            return run._replace(stopped="not tried: no time")
         try:
             run = self._sit(run, network, exam, samples)
         except _FAULTS as error:
-            return self._failed(run, error)
+            run = self._failed(run, error)
+        self.runs.append(run)
+        self._size_the_leader(exam, samples)
         self.longest_s = max(self.longest_s, time.monotonic() - start)
-        return run
 
     def _size_the_leader(self, exam: Exam, samples: int) -> None:
         """Sizing costs more than an exam, so it waits until a network leads.
@@ -124,6 +129,7 @@ class Search:
             place, run = self.runs.index(run), run._replace(sized=True)
             try:
                 if (sized := self._sized(run.network, exam)) != run.network:
+                    self.cramped = True
                     run = self._sit(run, sized, exam, samples)
             except _FAULTS as error:
                 run = self._failed(run, error)
@@ -131,15 +137,20 @@ class Search:
 
     def _failed(self, run: _Run, error: SpinnhmaxError) -> _Run:
         self.errors.append(error)
+        self.cramped |= isinstance(error, FitError)
         fault = "does not fit" if isinstance(error, FitError) else "cannot take this data"
         return run._replace(entries=[], stopped=f"not tried: it {fault}")
 
     def _sized(self, candidate: Candidate, exam: Exam) -> Candidate:
+        """The search starts where it ended for a network of the same weight."""
         if self.room is None:
             return candidate
-        estimator = candidate.estimator(**self.keys)
+        keys = next((keys for other, keys in self.sizes if other.weighs_as(candidate)), {})
+        estimator = candidate.with_keys(keys).estimator(**self.keys)
         sizing = size_recipe(estimator, exam.recordings, exam.labels, self.room, grow=False)
-        return candidate.with_keys({key: new for key, (_, new) in sizing.changes.items()})
+        keys = keys | {key: new for key, (_, new) in sizing.changes.items()}
+        self.sizes.append((candidate, keys))
+        return candidate.with_keys(keys)
 
     def _sit(self, run: _Run, candidate: Candidate, exam: Exam, samples: int) -> _Run:
         """Fold by fold, until it is beaten or would not be trained in time, unless it has led."""
@@ -193,6 +204,10 @@ class Search:
             held_out=parts.held_out,
             new_groups=parts.groups is not None,
         )
+
+
+def _usual_us(exam: Exam) -> int:
+    return int(np.median([recording.duration_us for recording in exam.recordings]))
 
 
 def _tried(run: _Run, chosen: Entry | None, exam: Exam) -> Tried:

@@ -5,7 +5,7 @@ the first fold's training samples, is also shared by the folds; one that learns 
 trained again for each.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,8 +16,8 @@ from spinnhmax.events import Recording
 from spinnhmax.events.datasets.loading import spread_sample
 from spinnhmax.model.baseline import ViewCounts
 from spinnhmax.model.frontend import Frontend, Inputs
-from spinnhmax.model.readout import Features, Tap
-from spinnhmax.network import Network
+from spinnhmax.model.readout import Features
+from spinnhmax.network import Activity, Network
 from spinnhmax.progress import track
 from spinnhmax.selection.exam import Exam
 from spinnhmax.selection.windows import cut_up
@@ -25,6 +25,7 @@ from spinnhmax.training.augmentation import Augmented, copies_for
 from spinnhmax.training.balance import even_offsets, is_uneven
 from spinnhmax.training.baseline import fit_baseline, strongest_counts
 from spinnhmax.training.estimator import SpikingClassifier
+from spinnhmax.training.watching import Watched
 
 Rows = dict[int, np.ndarray]
 """For each number of time bins, the features of some samples, a row each."""
@@ -39,22 +40,22 @@ class _Counter:
 
     frontend: Frontend
     network: Network
-    taps: tuple[Tap, ...]
-    bins: Sequence[int]
-    jobs: int
+    kinds: Sequence[Features]  # one for each number of time bins
+
+    @property
+    def layers(self) -> list[str]:
+        return self.kinds[0].layers
 
     def empty(self, samples: int) -> Rows:
-        sizes = {bins: Features(self.taps, bins).size(self.network) for bins in self.bins}
-        return {bins: np.zeros((samples, size), np.float32) for bins, size in sizes.items()}
+        return {
+            kind.bins: np.zeros((samples, kind.size(self.network)), np.float32)
+            for kind in self.kinds
+        }
 
-    def fill(self, rows: Rows, places: np.ndarray, samples: Sequence[Recording]) -> None:
-        """Simulate the samples, and put their features in these rows."""
-        kinds = [Features(self.taps, bins) for bins in self.bins]
-        runs = Fast(self.jobs).run(self.network, Inputs(self.frontend, samples), kinds[0].layers)
-        for place, activity in zip(
-            places, track(runs, "Trying a model", len(samples)), strict=True
-        ):
-            for kind in kinds:
+    def fill(self, rows: Rows, places: np.ndarray, runs: Iterable[Activity]) -> None:
+        """Put the features of the runs in these rows."""
+        for place, activity in zip(places, track(runs, "Trying a model", len(places)), strict=True):
+            for kind in self.kinds:
                 rows[kind.bins][place] = kind(activity)
 
 
@@ -88,13 +89,14 @@ class Trial:
         for split in self.exam.parts.splits:
             seen = split.seen[self.owners]
             if counter is None or not shared:
-                counter, counted = self._counter(seen, bins), np.zeros(len(seen), bool)
-                all_rows = counter.empty(len(seen))
-            counter.fill(all_rows, np.flatnonzero(seen & ~counted), self.samples[seen & ~counted])
-            counted |= seen
+                (counter, all_rows), counted = self._trained(seen, bins), seen
+            self._count(counter, all_rows, seen & ~counted)
+            counted = counted | seen
             windows, papers = self.exam.windows(split.held, self.window_us)
             unseen, scores = counter.empty(len(windows)), []
-            counter.fill(unseen, np.arange(len(windows)), windows)
+            inputs = Inputs(counter.frontend, windows)
+            runs = Fast(self.estimator._jobs).run(counter.network, inputs, counter.layers)
+            counter.fill(unseen, np.arange(len(windows)), runs)
             for variant in variants:
                 rows = all_rows[variant.time_bins or 1]
                 weights, bias = variant._fit_readout(rows, self.truth, self.rng, among=seen)
@@ -114,14 +116,26 @@ class Trial:
             windows, papers = self.exam.windows(split.held, self.window_us)
             yield self._voted(np.array(list(map(baseline, windows))), windows, papers, split.held)
 
-    def _counter(self, seen: np.ndarray, bins: Sequence[int]) -> _Counter:
+    def _trained(self, seen: np.ndarray, bins: Sequence[int]) -> tuple[_Counter, Rows]:
+        """A network made from these samples, and rows for all in which theirs are filled."""
         inputs = Inputs(Frontend(self.encoder), self.samples[seen])
-        network, taps, host, _ = self.estimator._design(inputs, self.truth[seen], self.rng)
+        network, taps, host, watched = self.estimator._design(inputs, self.truth[seen], self.rng)
         frontend = Frontend.covering(self.encoder, network, host)
-        return _Counter(frontend, network, taps, bins, self.estimator._jobs)
+        counter = _Counter(frontend, network, [Features(taps, count) for count in bins])
+        rows = counter.empty(len(seen))
+        self._count(counter, rows, seen, watched)
+        return counter, rows
+
+    def _count(
+        self, counter: _Counter, rows: Rows, chosen: np.ndarray, watched: Watched | None = None
+    ) -> None:
+        """Fill the rows of some training samples, which are run as in the final training."""
+        inputs = Inputs(counter.frontend, self.samples[chosen])
+        runs = self.estimator._watch(counter.network, inputs, counter.layers, watched)
+        counter.fill(rows, np.flatnonzero(chosen), runs)
 
     def _voted(
-        self, scores: np.ndarray, windows: list[Recording], papers: np.ndarray, held: np.ndarray
+        self, scores: np.ndarray, windows: Sequence[Recording], papers: np.ndarray, held: np.ndarray
     ) -> np.ndarray:
         """Each paper's mean over its windows, which count by their events, as in `predict`."""
         events = np.array([max(window.n_events, 1) for window in windows])

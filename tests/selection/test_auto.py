@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,13 +12,15 @@ from spinnhmax.catalogue import from_recipe
 from spinnhmax.errors import FitError, InputError
 from spinnhmax.events import shift
 from spinnhmax.selection import candidates
-from spinnhmax.selection.candidates import Candidate, networks
+from spinnhmax.selection.candidates import Candidate, light, networks
 from spinnhmax.selection.choice import Choice
 from spinnhmax.selection.exam import Exam, another_sitting
 from spinnhmax.selection.race import Entry, is_beaten, preferred, unflattered
 from spinnhmax.selection.search import Search
 from spinnhmax.selection.trials import Marks
+from spinnhmax.sequences import Spool
 from spinnhmax.training.folds import Partition, Split
+from spinnhmax.training.sizing import Room
 
 
 def exam_of(n):
@@ -77,9 +80,38 @@ def test_whichever_candidate_comes_to_lead_is_sized_and_tried_again(small, monke
         return candidate.with_keys({"max_events": 9})
 
     monkeypatch.setattr(Search, "_sized", sized)
+    monkeypatch.setattr(candidates, "light", lambda _: Candidate(small[1], {"input_size": 10}))
     choice = Auto(n_jobs=1).fit(*objects(2)).choice_
-    assert [one.outcome for one in choice.tried] == ["not tried: it does not fit", "chosen"]
+    assert choice.tried[0].outcome == "not tried: it does not fit"
+    assert [one.changes for one in choice.tried] == [{}, {"input_size": 10}, {}]
     assert choice.changes["max_events"] == 9
+
+
+def test_a_board_that_is_too_small_brings_in_the_light_network_though_time_is_up(
+    small, monkeypatch
+):
+    def sized(_, candidate, exam):
+        return (
+            candidate if candidate.recipe == "gesture" else candidate.with_keys({"max_events": 1})
+        )
+
+    monkeypatch.setattr(Search, "_sized", sized)
+    choice = Auto(minutes=1e-6, n_jobs=1).fit(*objects(4)).choice_
+    assert [one.recipe for one in choice.tried] == [small[0], "gesture", small[1]]
+    assert choice.tried[2].outcome == "not tried: no time"
+
+
+def test_sizing_is_not_repeated_for_a_network_that_only_looks_elsewhere(monkeypatch):
+    def size_recipe(estimator, *_, **__):
+        started_at.append(estimator.max_events)
+        return SimpleNamespace(changes={"max_events": (256, 9)} if len(started_at) == 1 else {})
+
+    started_at = []
+    monkeypatch.setattr("spinnhmax.selection.search.size_recipe", size_recipe)
+    search = Search(Room.of("spin2"), 60, random_state=0, jobs=1)
+    sized = [search._sized(one, exam_of(6)) for one in networks(cores=65, window_us=300_000)]
+    assert started_at == [256, 40, 9, 9]
+    assert [one.changes.get("max_events") for one in sized] == [9, None, 9, 9]
 
 
 def test_a_disturbed_copy_stays_where_the_camera_looks():
@@ -92,18 +124,22 @@ def test_a_disturbed_copy_stays_where_the_camera_looks():
 
 
 def test_random_labels_give_chance_though_every_recording_has_a_twin(small):
-    X, _ = objects(10)
-    y = np.random.default_rng(0).permutation(30) % 2
-    twins = [replace(x, name=f"twin {at}") for at, x in enumerate(X)]
-    choice = Auto(n_jobs=1).fit([*X, *twins], np.tile(y, 2)).choice_
-    assert choice.interval[0] < 0.5 and choice.accuracy < 0.7
+    shuffled = np.random.default_rng(0).permutation(objects(10)[0])
+    X = [
+        replace(x, name=f"{kind} {at}")
+        for kind in ("take", "twin")
+        for at, x in enumerate(shuffled)
+    ]
+    labellings = [np.random.default_rng(seed).permutation(30) % 2 for seed in range(3)]
+    foretold = [Auto(n_jobs=1).fit(X, np.tile(y, 2)).choice_.accuracy for y in labellings]
+    assert np.mean(foretold) < 0.65  # two standard errors above chance
 
 
 def test_the_choice_is_repeatable_and_its_recipe_gives_the_same_model(small, tmp_path):
     X, y = objects(6)
     auto = Auto(n_jobs=1).fit(X, y)
-    assert Auto(n_jobs=2).fit(X, y).choice_ == auto.choice_
-    again = from_recipe(auto.choice_.recipe, **auto.choice_.changes).fit(X, y)
+    assert Auto(n_jobs=2).fit(Spool(X), y).choice_ == auto.choice_
+    again = from_recipe(auto.choice_.recipe, **auto.choice_.changes).fit(Spool(X), y)
     auto.save(tmp_path / "auto.npz")
     again.save(tmp_path / "again.npz")
     assert (tmp_path / "auto.npz").read_bytes() == (tmp_path / "again.npz").read_bytes()
@@ -126,7 +162,7 @@ def test_long_files_are_classes_and_get_a_window(small, long_files, tmp_path, ca
 
 
 def test_every_candidate_s_printed_recipe_loads_as_that_candidate(tmp_path):
-    for candidate in networks(cores=800, window_us=50_000):
+    for candidate in [*networks(cores=800, window_us=50_000), light(50_000)]:
         (tmp_path / "a.toml").write_text(Choice(candidate.recipe, candidate.changes).toml())
         assert from_recipe(tmp_path / "a.toml").get_params() == candidate.estimator().get_params()
 
