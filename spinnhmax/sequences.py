@@ -4,8 +4,10 @@ import pickle
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
+
+import numpy as np
 
 Item = TypeVar("Item")
 
@@ -16,7 +18,7 @@ _IN_MEMORY = 8 << 20
 class Selection(Sequence[Item]):
     """The items with these numbers, each fetched when it is asked for. It is pickled as a list."""
 
-    def __init__(self, items: Sequence[Item], numbers: Sequence[int]) -> None:
+    def __init__(self, items: Sequence[Item], numbers: Sequence[int] | np.ndarray) -> None:
         self._items, self._numbers = items, numbers
 
     def __len__(self) -> int:
@@ -29,6 +31,21 @@ class Selection(Sequence[Item]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (list(self),)
+
+
+class Mapped(Sequence[Item]):
+    """What a cheap function makes of each item, worked out whenever it is asked for."""
+
+    def __init__(self, function: Callable[[Any], Item], items: Sequence[Any]) -> None:
+        self._function, self._items = function, items
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return Selection(self, range(len(self))[index])
+        return self._function(self._items[index])
 
 
 class Spool(Sequence[Item]):

@@ -6,12 +6,13 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spinnhmax.sequences import Selection, Spool
+from spinnhmax.sequences import Mapped, Selection, Spool
 
 
 @given(st.lists(st.integers(), max_size=9), st.slices(9), st.slices(9))
 def test_they_read_as_lists_do(items, first, second):
-    for lazy in Spool(items), Selection(items[::-1], range(len(items))[::-1]):
+    backwards = Selection(items[::-1], np.arange(len(items))[::-1])
+    for lazy in Spool(items), backwards, Mapped(int, list(map(str, items))):
         assert list(lazy[first][second]) == items[first][second]
         assert pickle.loads(pickle.dumps(lazy[first])) == items[first]
 

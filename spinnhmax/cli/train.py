@@ -63,7 +63,7 @@ def train(
     reading: ReadOptions,
 ) -> None:
     """Train a model on labelled recordings."""
-    from spinnhmax.events import load_dataset
+    from spinnhmax.events.datasets.loading import spool_dataset
     from spinnhmax.files import check_writable
     from spinnhmax.model.encoder import Encoder
     from spinnhmax.selection.auto import Auto
@@ -83,12 +83,12 @@ def train(
     if not isinstance(asked, Auto) and (minutes or group_pattern):
         raise InputError("--minutes and --group-pattern are for the recipe auto; leave them out.")
     check_writable(output)
-    recordings, labels = load_dataset(
-        data, reading, limit, require_labels=True, long_files_are_classes=isinstance(asked, Auto)
+    recordings, labels = spool_dataset(
+        data, reading, limit, long_files_are_classes=isinstance(asked, Auto)
     )
     with cluster(scheduler):
         if isinstance(asked, Auto):
-            groups = groups_by_pattern(list(recordings), group_pattern) if group_pattern else None
+            groups = groups_by_pattern(recordings, group_pattern) if group_pattern else None
             asked.set_params(board=room, minutes=minutes or asked.minutes)
             asked.fit(recordings, labels, groups)
             estimator, sizing, choice = asked.estimator_, asked.sizing_, asked.choice_

@@ -101,9 +101,9 @@ class Gaze:
         """
         side = float(max(sensor))
         gaze = cls(sensor, sensor_known, (side / 2, side / 2), side, side, follow=1.0, zoom=1.0)
-        seen = [recording for recording in recordings if recording.n_events]
+        seen = [at for at, recording in enumerate(recordings) if recording.n_events]
         for _ in range(2 if seen else 0):
-            objects = [gaze._object(one) for one in seen[:: len(seen) // _SURVEYED + 1]]
+            objects = [gaze._object(recordings[at]) for at in seen[:: len(seen) // _SURVEYED + 1]]
             sides = np.array([one.sides for one in objects])
             sizes = np.hypot(*sides.T)
             size = float(np.median(sizes))

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
-_LARGEST_BATCH = 32
+LARGEST_BATCH = 32
 _AHEAD = 4
 """Batches for each thread that may be under way or waiting for the caller."""
 _ROUND = 16
@@ -15,7 +15,11 @@ _ROUND = 16
 
 
 def in_batches(
-    work: Callable[..., Result], items: Sequence[Any], jobs: int, *shared: Any
+    work: Callable[..., Result],
+    items: Sequence[Any],
+    jobs: int,
+    *shared: Any,
+    largest: int = LARGEST_BATCH,
 ) -> Iterator[Result]:
     """Yield work(batch, *shared) for consecutive batches of items, in order.
 
@@ -27,7 +31,7 @@ def in_batches(
 
         backend, _ = get_active_backend(prefer="threads")
         workers, threads = backend.effective_n_jobs(jobs), isinstance(backend, ThreadingBackend)
-    size = min(_LARGEST_BATCH, len(items) // (4 * workers) + 1)
+    size = min(largest, len(items) // (4 * workers) + 1)
     calls = [(items[at : at + size], *shared) for at in range(0, len(items), size)]
     if workers == 1:
         return (work(*arguments) for arguments in calls)

@@ -67,7 +67,7 @@ class Exam:
 
     def windows(
         self, held: np.ndarray, window_us: int | None
-    ) -> tuple[list[Recording], np.ndarray]:
+    ) -> tuple[Sequence[Recording], np.ndarray]:
         """The held-out papers' windows, and the place of each one's paper in `papers[:, held]`."""
         return cut_up(list(self.papers[:, held].ravel()), window_us)
 

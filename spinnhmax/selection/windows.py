@@ -6,7 +6,9 @@ import numpy as np
 
 from spinnhmax.events import Recording, windows
 from spinnhmax.events.datasets.loading import LONG_US
+from spinnhmax.events.datasets.windowing import Store
 from spinnhmax.events.strays import without_strays
+from spinnhmax.sequences import Spool
 
 _QUARTER_US, _SECOND_US = 250_000, 1_000_000
 _WHOLE_UP_TO_US = 10_000_000
@@ -29,16 +31,23 @@ def window_choices(recordings: Sequence[Recording], labels: np.ndarray) -> list[
 
 def cut_up(
     recordings: Sequence[Recording], window_us: int | None
-) -> tuple[list[Recording], np.ndarray]:
-    """The windows, as `--window-ms` cuts them, and the place of each one's recording."""
+) -> tuple[Sequence[Recording], np.ndarray]:
+    """The windows, as `--window-ms` cuts them, and the place of each one's recording.
+
+    Those of a spool go into another.
+    """
     if window_us is None:
-        return list(recordings), np.arange(len(recordings))
-    pieces = [list(windows(without_strays(one), window_us)) or [one] for one in recordings]
-    owners = np.repeat(np.arange(len(pieces)), [len(own) for own in pieces])
-    return [window for own in pieces for window in own], owners
+        return recordings, np.arange(len(recordings))
+    samples: Store = Spool() if isinstance(recordings, Spool) else []
+    owners = []
+    for place, recording in enumerate(recordings):
+        for window in list(windows(without_strays(recording), window_us)) or [recording]:
+            samples.append(window)
+            owners.append(place)
+    return samples, np.array(owners)
 
 
-def in_pieces(recordings: Sequence[Recording]) -> tuple[list[Recording], np.ndarray]:
+def in_pieces(recordings: Sequence[Recording]) -> tuple[Sequence[Recording], np.ndarray]:
     """As `cut_up`, into windows that are short enough for a split in time."""
     shortest_us = min(without_strays(recording).duration_us for recording in recordings)
     return cut_up(recordings, max(min(_SECOND_US, shortest_us // _PIECES), 1000))

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spinnhmax.events.disturbances import add_noise, thin
-from spinnhmax.events.recording import Recording, object_array
+from spinnhmax.events.recording import Recording
 from spinnhmax.events.ties import with_ties_mixed
 from spinnhmax.events.transforms import rotation, shift, warp
 from spinnhmax.model.encoder import Encoder
 from spinnhmax.model.focus import Focus
 from spinnhmax.model.gaze import Nudged
+from spinnhmax.sequences import Selection
 
 ENOUGH_SAMPLES = 2400
 """Recordings and copies together."""
@@ -41,7 +42,7 @@ class Variety(NamedTuple):
 class Augmented(Sequence[Recording]):
     """Indexing with a slice or a mask gives another such sequence."""
 
-    recordings: np.ndarray
+    recordings: Sequence[Recording]
     originals: np.ndarray  # where each stood in the training set
     unchanged: np.ndarray  # True for the recordings themselves, and False for their copies
     moves: np.ndarray  # (n, 2) in x and y: pixels, or for a `Focus` shares of its view
@@ -70,7 +71,7 @@ class Augmented(Sequence[Recording]):
             moves = rng.integers(-reach, reach + 1, (len(copy), 2))
         scales = 1 + rng.uniform(-variety.rescale, variety.rescale, len(copy))
         return cls(
-            recordings=object_array(recordings)[originals],
+            recordings=Selection(recordings, originals),
             originals=originals,
             unchanged=copy == 0,
             moves=moves,
@@ -85,8 +86,12 @@ class Augmented(Sequence[Recording]):
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice | np.ndarray):
-            each = "recordings", "originals", "unchanged", "moves", "scales", "seeds"
-            return replace(self, **{name: getattr(self, name)[index] for name in each})
+            each = "originals", "unchanged", "moves", "scales", "seeds"
+            return replace(
+                self,
+                recordings=Selection(self.recordings, np.arange(len(self))[index]),
+                **{name: getattr(self, name)[index] for name in each},
+            )
         recording = self.recordings[index]
         if self.unchanged[index]:
             return recording

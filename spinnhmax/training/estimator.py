@@ -23,6 +23,7 @@ from spinnhmax.model.readout import Features, Readout, Tap
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.network import Activity, Layer, Network
 from spinnhmax.progress import track
+from spinnhmax.sequences import Mapped
 from spinnhmax.training import trust
 from spinnhmax.training.augmentation import Augmented, Variety, copies_for
 from spinnhmax.training.balance import class_weights, even_offsets, is_uneven
@@ -137,7 +138,7 @@ class SpikingClassifier(FittedClassifier, ABC):
         self, recordings: Sequence[Recording], labels: np.ndarray, classes: tuple[Any, ...]
     ) -> Recogniser:
         rng = np.random.default_rng(self.random_state)
-        recordings = [without_strays(recording) for recording in recordings]
+        recordings = Mapped(without_strays, recordings)
         encoder = self._encoder(recordings)
         samples = self._augmented(recordings, encoder, rng)
         truth = labels[samples.originals]

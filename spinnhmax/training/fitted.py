@@ -1,5 +1,6 @@
 """What can be asked of a trained model, in scikit-learn's terms."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +19,15 @@ from spinnhmax.model.familiarity import LEAST_EVIDENCE
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.model.storage import write_model
 from spinnhmax.network import Network
+from spinnhmax.sequences import Spool
 
 _NOT_JUST_STRAYS = 64
 """Events. A recording with fewer is near-empty, wherever they lie."""
 
 
-def training_set(X: Any, y: ArrayLike) -> tuple[list[Recording], np.ndarray, tuple[Any, ...]]:
-    """The recordings, their class numbers and the classes, or a refusal."""
-    recordings, targets = as_recordings(X), np.asarray(y)
+def training_set(X: Any, y: ArrayLike) -> tuple[Sequence[Recording], np.ndarray, tuple[Any, ...]]:
+    """The recordings, their class numbers and the classes, or a refusal. A spool stays on disk."""
+    recordings, targets = X if isinstance(X, Spool) else as_recordings(X), np.asarray(y)
     if targets.shape != (len(recordings),):
         raise InputError(f"y has shape {targets.shape}; give {len(recordings)} labels.")
     if targets.dtype.kind == "f" and not (np.isfinite(targets).all() and not (targets % 1).any()):

@@ -8,7 +8,7 @@ import numpy as np
 
 from spinnhmax.backends.fast import Simulation
 from spinnhmax.network import Activity, Network, Spikes
-from spinnhmax.parallel.workers import in_batches
+from spinnhmax.parallel.workers import LARGEST_BATCH, in_batches
 
 
 class Turns(NamedTuple):
@@ -27,7 +27,8 @@ def run_in_turn(
 ) -> Iterator[Activity]:
     """Each input's activity, in order."""
     rounds = _Rounds(inputs, turns.together + turns.alone)
-    for activities in in_batches(_play, rounds, jobs, network, layers, turns):
+    largest = max(LARGEST_BATCH // rounds.size, 1)
+    for activities in in_batches(_play, rounds, jobs, network, layers, turns, largest=largest):
         yield from activities
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
@@ -54,15 +54,36 @@ def load_dataset(
     ['air_drums', 'air_guitar']
     """
     labels, samples = _opened(source, options, limit, store=[] if limit is None else Spool())
+    labels, each = _with_classes(source, labels, samples, require_labels, long_files_are_classes)
+    return object_array(each), labels
+
+
+def spool_dataset(
+    source: str | Path, options: ReadOptions, limit: int | None, long_files_are_classes: bool
+) -> tuple[Spool[Recording], np.ndarray]:
+    """As `load_dataset` with `require_labels`, but the recordings wait in a temporary file."""
+    labels, samples = open_dataset(source, options, limit)
+    labels, each = _with_classes(source, labels, samples, True, long_files_are_classes)
+    return Spool(each), labels
+
+
+def _with_classes(
+    source: str | Path,
+    labels: np.ndarray,
+    samples: Iterable[Recording],
+    required: bool,
+    long_files_are_classes: bool,
+) -> tuple[np.ndarray, Iterable[Recording]]:
+    samples = track(samples, "Reading", len(labels))
     if long_files_are_classes and not labels[0]:
-        recordings = list(track(samples, "Reading", len(labels)))
-        labels, samples = _named_by_file(recordings), iter(recordings)
-    if require_labels and not labels[0]:
+        samples = list(samples)
+        labels = _named_by_file(samples)
+    if required and not labels[0]:
         raise InputError(
             f"{source} has no classes. Give a folder with a folder for each class, a folder with "
             "one long recording a class and --window-ms, --labels FILE, or --label-pattern."
         )
-    return object_array(track(samples, "Reading", len(labels))), labels
+    return labels, samples
 
 
 def _named_by_file(recordings: list[Recording]) -> np.ndarray:

@@ -4,7 +4,7 @@
 ones. `search` goes through the `keys` that may change, and `largest` picks each next size.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
@@ -13,11 +13,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from spinnhmax.backends.spinnaker.virtual import Refusal, place
-from spinnhmax.errors import FitError, InputError
-from spinnhmax.events import as_recordings
+from spinnhmax.errors import FitError
+from spinnhmax.events import Recording
 from spinnhmax.mapping.boards import Board
 from spinnhmax.mapping.cost.estimate import Estimate
 from spinnhmax.training.estimator import SpikingClassifier
+from spinnhmax.training.fitted import training_set
 from spinnhmax.training.sizing import keys
 from spinnhmax.training.sizing.largest import smaller
 from spinnhmax.training.sizing.room import Room as Room
@@ -147,11 +148,9 @@ def fit_to_board(
     )
 
 
-def _labelled(X: Any, y: ArrayLike) -> tuple[Any, np.ndarray]:
-    recordings, targets = as_recordings(X), np.asarray(y)
-    if targets.shape != (len(recordings),) or len(np.unique(targets)) < 2:
-        raise InputError(f"Sizing needs {len(recordings)} labels, of two classes or more.")
-    return recordings, targets
+def _labelled(X: Any, y: ArrayLike) -> tuple[Sequence[Recording], np.ndarray]:
+    recordings, labels, classes = training_set(X, y)
+    return recordings, np.array(classes)[labels]
 
 
 def _sizing(search: Search, sized: SpikingClassifier, estimate: Estimate) -> Sizing:

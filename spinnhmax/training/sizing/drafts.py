@@ -17,6 +17,7 @@ from spinnhmax.events.strays import without_strays
 from spinnhmax.model.encoder import Encoder
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.network import Activity
+from spinnhmax.sequences import Mapped
 from spinnhmax.training.estimator import SpikingClassifier
 from spinnhmax.training.repeatable import one_thread
 from spinnhmax.training.sizing.keys import INPUT_KEYS, with_keys
@@ -34,7 +35,7 @@ class Drafts:
     """For recipes that differ only in the keys that sizing changes."""
 
     def __init__(self, recordings: Sequence[Recording], targets: np.ndarray) -> None:
-        self.recordings = [without_strays(recording) for recording in recordings]
+        self.recordings = Mapped(without_strays, recordings)
         self.classes, self.labels = np.unique(targets, return_inverse=True)
         self._encoders: dict[tuple[Any, ...], Encoder] = {}
         self._busiest: dict[Any, list[Recording]] = {}  # by encoder
