@@ -13,25 +13,31 @@ class ReceiveBuffer:
     """The cable is faster than the monitor, so a long enough burst overflows. Times are seconds."""
 
     def __init__(self) -> None:
-        self._cable_free = 0.0
+        self._cable_free = self._monitor_free = 0.0
         self._frames: deque[tuple[float, int]] = deque()  # when each will have been read; its size
 
-    def admit(self, sizes: Sequence[int], since: float, now: float) -> list[bool]:
-        """Which of some datagrams find room, if they were sent between two times.
+    def admit(self, sizes: Sequence[int], since: float, now: float) -> list[float | None]:
+        """When the monitor has read each of some datagrams, or None for one that finds no room.
 
-        They count as evenly spaced, so that none is lost only because the emulator looked late.
+        They were sent between two times, and count as evenly spaced, so that none is lost only
+        because the emulator looked late. Nor is any lost to an earlier frame that has been read
+        by `now`, since its answer may be what prompted the host.
         """
+        self._free(now)
         since = max(since, self._cable_free)
         step = max(now - since, 0) / max(len(sizes), 1)
         return [self._admit(size + _HEADERS, since + step * n) for n, size in enumerate(sizes)]
 
-    def _admit(self, size: int, sent: float) -> bool:
+    def _admit(self, size: int, sent: float) -> float | None:
         arrival = max(self._cable_free, sent) + (size + _GAP) / _CABLE_BYTES_A_SECOND
-        self._cable_free, frames = arrival, self._frames
-        while frames and frames[0][0] <= arrival:
-            frames.popleft()
-        if size + sum(held for _, held in frames) > _BYTES:
-            return False
-        start = frames[-1][0] if frames else arrival
-        frames.append((start + size / _READ_BYTES_A_SECOND, size))
-        return True
+        self._cable_free = arrival
+        self._free(arrival)
+        if size + sum(held for _, held in self._frames) > _BYTES:
+            return None
+        self._monitor_free = max(self._monitor_free, arrival) + size / _READ_BYTES_A_SECOND
+        self._frames.append((self._monitor_free, size))
+        return self._monitor_free
+
+    def _free(self, until: float) -> None:
+        while self._frames and self._frames[0][0] <= until:
+            self._frames.popleft()

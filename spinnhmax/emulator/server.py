@@ -18,7 +18,6 @@ from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from ipaddress import IPv4Address
-from itertools import compress
 from typing import Any
 
 from spinnhmax.emulator.errors import EmulatorError
@@ -172,20 +171,22 @@ class Server:
         waiting = {door: _read(udp, door) for door, udp in self._sockets.items() if udp in ready}
         now = time.monotonic()
         for door, datagrams in waiting.items():
-            for datagram in self._admit(door, datagrams, now):
-                self._inward.put(datagram, now)
+            self._admit(door, datagrams, now)
         if arrivals := list(self._inward.arrivals(now)):
             for datagram in arrivals:
                 self._power.receive(datagram)
             self._open_doors()  # A port opens before the host is told that it has.
 
-    def _admit(self, door: Door, datagrams: list[Datagram], now: float) -> list[Datagram]:
-        if door.address not in self._buffers:
-            return datagrams
-        sizes = [len(datagram.data) for datagram in datagrams]
-        admitted = self._buffers[door.address].admit(sizes, self._last_look, now)
-        self._overflowed += admitted.count(False)
-        return list(compress(datagrams, admitted))
+    def _admit(self, door: Door, datagrams: list[Datagram], now: float) -> None:
+        """None goes on before it has been read, or a quick computer would outrun the monitor."""
+        times: list[float | None] = [now] * len(datagrams)
+        if buffer := self._buffers.get(door.address):
+            times = buffer.admit([len(each.data) for each in datagrams], self._last_look, now)
+        for datagram, read in zip(datagrams, times, strict=True):
+            if read is None:
+                self._overflowed += 1
+            else:
+                self._inward.put(datagram, max(read, now))
 
     def _send(self) -> None:
         now = time.monotonic()

@@ -134,12 +134,23 @@ def test_a_cold_boot_takes_the_toolchain_the_10_seconds_that_logs_show(connect, 
 
 
 def test_the_receive_buffer_overflows_once_3_kb_wait():
-    frames = np.array(ReceiveBuffer().admit([282] * 1000, since=0, now=0))
+    frames = np.array([read is not None for read in ReceiveBuffer().admit([282] * 1000, 0, 0)])
     before_a_loss = frames.argmin()
     read_meanwhile = int((before_a_loss - 1) * (282 + 66) / 12.5 * 10 / (282 + 46))  # at 10 MB/s
     assert (before_a_loss - read_meanwhile) * (282 + 46) == pytest.approx(3072, rel=0.15)
     assert frames[200:].mean() == pytest.approx(10 / 12.5 * (282 + 66) / (282 + 46), abs=0.01)
-    assert all(ReceiveBuffer().admit([282] * 1000, since=0, now=0.04))
+    assert None not in ReceiveBuffer().admit([282] * 1000, since=0, now=0.04)
+
+
+@pytest.mark.parametrize("look_us", [10, 30, 100, 1000])  # a frame is read in 33
+def test_a_host_with_3_kb_unanswered_loses_nothing_however_quick_it_is(look_us):
+    buffer, unanswered, sent = ReceiveBuffer(), [], 0
+    looks = np.arange(1000) * look_us / 1e6
+    for since, now in zip(looks[:-2], looks[2:], strict=True):
+        times = buffer.admit([282] * (9 - len(unanswered)), since, now)
+        assert None not in times
+        unanswered, sent = [read for read in unanswered + times if read > now], sent + len(times)
+    assert 100 < sent <= 9 + now * 10e6 / (282 + 46)
 
 
 def test_only_the_power_controller_cures_a_stale_boot(connect, boot_datagrams):
