@@ -62,6 +62,7 @@ class Watch:
         with (
             ExitStack() as self._stack,
             redirection.redirected(self),
+            waiting.start_not_awaited(),
             waiting.sleep_skipped(lambda seconds: self._emulator.skip(seconds)),
         ):
             yield

@@ -53,6 +53,7 @@ class Session:
             raise BackendError(self._refusal(error)) from None
         if self.host and ip_address(socket.gethostbyname(self.host)).is_loopback:  # emulated
             self._patience.enter_context(waiting.patient())
+            self._patience.enter_context(waiting.start_not_awaited())
         if self.host and (size := machine.size()) != (self.board.width, self.board.height):
             raise BackendError(
                 f"the board at {self.host} spans {size[0]} x {size[1]} chips, and "

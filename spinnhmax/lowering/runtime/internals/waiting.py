@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from math import ceil
 from time import sleep
+from types import SimpleNamespace
 from typing import Any
 
 from .names import assign, replaced
@@ -35,6 +36,18 @@ def patient() -> Iterator[None]:
         replaced(Process, {"__init__": prepare_for_longer}),
         replaced(BaseTransceiver, {"wait_for_cores_to_be_in_state": wait_for_longer}),
     ):
+        yield
+
+
+@contextmanager
+def start_not_awaited() -> Iterator[None]:
+    """Within the block, the programs that expand a load are not given half a second to start.
+
+    The toolchain counts the ready cores next, and an emulated board holds that answer back until
+    they have started.
+    """
+    control = import_module("spinn_front_end_common.utilities.system_control_logic")
+    with replaced(control, {"time": SimpleNamespace(sleep=lambda _: None)}):
         yield
 
 
