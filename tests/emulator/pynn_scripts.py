@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 import traceback
+from contextlib import nullcontext
 
 import numpy as np
 import pyNN.spiNNaker as sim
@@ -13,7 +14,7 @@ from spinn_front_end_common.interface.provenance import ProvenanceReader
 from spinn_front_end_common.utility_models import ReverseIPTagMulticastSourceMachineVertex
 from spinn_utilities.config_holder import set_config
 
-from spinnhmax.lowering.runtime.internals.waiting import sleep_skipped
+from spinnhmax.lowering.runtime.internals.waiting import sleep_skipped, start_not_awaited
 
 ANSWERS = sys.stdout
 
@@ -241,7 +242,9 @@ if __name__ == "__main__":
     for line in sys.stdin:
         name, *arguments = json.loads(line)
         try:
-            answer = globals()[name](*arguments)
+            # One script keeps the toolchain's own pauses, as a user's would.
+            with nullcontext() if name == "cells" else start_not_awaited():
+                answer = globals()[name](*arguments)
         except Exception as error:
             traceback.print_exc()
             answer = type(error).__name__
