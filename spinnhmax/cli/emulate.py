@@ -100,6 +100,6 @@ def _serve(name: str, address: str | None, as_json: bool) -> None:
             lines += [f"[{section}]", *(f"{option} = {value}" for option, value in options.items())]
         emit({"host": emulator.host, "settings": settings}, as_json, *lines)
         sys.stdout.flush()
-        note(f"Emulating {name} at {emulator.host}. Stop it with Ctrl-C.")
         with suppress(KeyboardInterrupt):
+            note(f"Emulating {name} at {emulator.host}. Stop it with Ctrl-C.")
             emulator.wait()

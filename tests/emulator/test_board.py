@@ -7,7 +7,6 @@ import socket
 import struct
 import subprocess
 import sys
-import time
 
 import pytest
 
@@ -95,6 +94,5 @@ def test_the_command_prints_the_settings_and_serves_until_ctrl_c():
         assert machine["version"] == "4"
         assert command(machine["machine_name"], 2, 0xE5007F02, 2, 0) == b"\x08\x08"
         assert b"Ctrl-C" in process.stderr.readline()
-        time.sleep(0.1)
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 0
