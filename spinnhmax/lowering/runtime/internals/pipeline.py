@@ -128,6 +128,9 @@ class Pipeline:
             self._settle()
         while (wait_s := self._wait_for_room(command)) > 0:
             self._listen(wait_s)
+        # Numbers come round, and a lost command is repeated only once the answers pause.
+        while number in self._open:
+            self._listen(math.inf)
         self._open[number] = command
         self._send(number)
 
