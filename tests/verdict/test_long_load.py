@@ -9,7 +9,6 @@ from spinnman.messages.scp.impl import WriteMemory
 
 from spinnhmax.lowering.runtime.internals import pipeline
 
-
 ANSWER = bytes([0x07, 0, 0, 0, 0, 0, 0, 0, 0x80, 0, 0, 0])
 """A datagram's header, and the result for a command that went well."""
 
