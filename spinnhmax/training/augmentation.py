@@ -87,9 +87,12 @@ class Augmented(Sequence[Recording]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice | np.ndarray):
             each = "originals", "unchanged", "moves", "scales", "seeds"
+            # A slice of an array of all the numbers would keep that whole array alive.
+            every = len(self)
+            numbers = range(every)[index] if isinstance(index, slice) else np.arange(every)[index]
             return replace(
                 self,
-                recordings=Selection(self.recordings, np.arange(len(self))[index]),
+                recordings=Selection(self.recordings, numbers),
                 **{name: getattr(self, name)[index] for name in each},
             )
         recording = self.recordings[index]

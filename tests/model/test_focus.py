@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 from functools import cache
 
@@ -96,6 +97,16 @@ def test_the_order_of_simultaneous_events_changes_no_spike(seed):
     variety = Variety(shift=0.1, rescale=0.1, trim=0.3, noise=1)
     samples = (Augmented.of([x], encoder, 3, variety, np.random.default_rng(0)) for x in saved)
     np.testing.assert_equal(*([encoder.encode(copy) for copy in copies] for copies in samples))
+
+
+def test_batches_of_copies_take_memory_in_proportion():
+    variety = Variety(shift=0.1, rescale=0.1, trim=0.3, noise=1)
+    samples = Augmented.of([ring()] * 10_000, fitted(), 3, variety, np.random.default_rng(0))
+    tracemalloc.start()
+    batches = [samples[at : at + 32] for at in range(0, len(samples), 32)]
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held / len(batches) < 3000  # an array of all the numbers has 320,000 bytes
 
 
 def test_a_frame_saved_row_by_row_makes_no_sweep():

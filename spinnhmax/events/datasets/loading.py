@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
@@ -76,7 +76,7 @@ def _with_classes(
 ) -> tuple[np.ndarray, Iterable[Recording]]:
     samples = track(samples, "Reading", len(labels))
     if long_files_are_classes and not labels[0]:
-        samples = list(samples)
+        samples = Spool(samples)
         labels = _named_by_file(samples)
     if required and not labels[0]:
         raise InputError(
@@ -86,7 +86,7 @@ def _with_classes(
     return labels, samples
 
 
-def _named_by_file(recordings: list[Recording]) -> np.ndarray:
+def _named_by_file(recordings: Sequence[Recording]) -> np.ndarray:
     """No classes, if any is short or if names differ only in numbers, as a class's takes do."""
     names = [stem_and_suffix(source_of(recording))[0] for recording in recordings]
     long = all(recording.duration_us >= LONG_US for recording in recordings)
