@@ -119,9 +119,10 @@ class Nest(Backend):
 
     def _workers(self, network: Network, recordings: int) -> int:
         """As many as were asked for, if they have work and take at most half of the memory."""
-        from joblib import effective_n_jobs
+        from joblib.parallel import ThreadingBackend
 
-        wanted = min(effective_n_jobs(self.jobs), recordings // _LEAST_EACH)
+        # This computer's count, even while joblib is set to use a cluster.
+        wanted = min(ThreadingBackend().effective_n_jobs(self.jobs), recordings // _LEAST_EACH)
         if wanted <= 1:
             return 1
         synapses = sum(network.matrix(link).nnz for link in network.connections)

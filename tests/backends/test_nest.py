@@ -4,6 +4,8 @@ import sys
 
 import numpy as np
 import pytest
+from joblib import parallel_config
+from joblib.parallel import ThreadingBackend
 from networks import CELLS, noise, random_network
 from plans import convolutional, random_plan
 
@@ -23,6 +25,11 @@ def test_a_missing_nest_is_named(monkeypatch):
         next(nest.Nest().run(network, [noise(network, 5, 0)], ["input"]))
 
 
+class LargeCluster(ThreadingBackend):
+    def effective_n_jobs(self, n_jobs):
+        return 64
+
+
 @pytest.mark.usefixtures("needs_nest")
 def test_workers_give_each_recording_its_own_spikes_in_order():
     layers = Layer("input", 19), Layer("output", 19, Neuron(tau_m=20))
@@ -30,6 +37,8 @@ def test_workers_give_each_recording_its_own_spikes_in_order():
     inputs = [Spikes.of([number], [number], 19, number + 5) for number in range(19)]
     backend = nest.Nest(jobs=2)
     assert [backend._workers(network, count) for count in (1, 7, 19)] == [1, 1, 2]
+    with parallel_config(backend=LargeCluster()):
+        assert backend._workers(network, 1000) == 2
     outputs = [activity["output"] for activity in backend.run(network, inputs, ["output"])]
     assert [(s.tick.tolist(), s.neuron.tolist(), s.duration) for s in outputs] == [
         ([number + 1], [number], number + 5) for number in range(19)
