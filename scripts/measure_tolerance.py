@@ -23,7 +23,7 @@ from spinnhmax.catalogue import from_recipe
 from spinnhmax.files import shipped
 from spinnhmax.live.schedule import live_planner, schedule
 from spinnhmax.mapping.boards import load_board
-from spinnhmax.model.evaluation import baseline_right, interval
+from spinnhmax.model.evaluation import baseline_right, effective_number, interval, source_sizes
 from spinnhmax.model.focus import Focus
 from spinnhmax.model.recogniser import Recogniser
 from spinnhmax.training.unbroken import joined, part_of
@@ -107,6 +107,7 @@ def measure(data: str, name: str, tests: list[str], limit: int | None, board: st
     print(f"{name} on {data}", flush=True)
     start = time.process_time()
     right, baseline, unlike_predict = (defaultdict(list) for _ in range(3))
+    sizes: list[int] = []
     for train, (X, y) in SETS[data]():
         if name in shipped("models", ".npz") or name.endswith(".npz"):
             model = load(name).recogniser_
@@ -118,6 +119,8 @@ def measure(data: str, name: str, tests: list[str], limit: int | None, board: st
             answers = list(model.answers(X if test == _PLAIN else changed(X, test), audit=True))
             best[test] = np.array([answer.best for answer in answers])
             baseline[test].extend(baseline_right(answers, y))
+            if test == _PLAIN:
+                sizes.extend(source_sizes(answers, y))
         samples = model.pieces(X)
         for test, rest in rests_of(model, samples, board).items():
             best[test] = unbroken_labels(model, samples, rest)
@@ -125,7 +128,7 @@ def measure(data: str, name: str, tests: list[str], limit: int | None, board: st
         for test, labels in best.items():
             right[test].extend(labels == y)
     for test, hits in right.items():
-        low, high = interval(np.mean(hits), len(hits))
+        low, high = interval(np.mean(hits), effective_number(np.array(sizes)))
         beside = (
             f"baseline {np.mean(baseline[test]):.2%}"
             if test in baseline

@@ -75,7 +75,7 @@ def _process(label: str, *arguments: object, repeats: int = 1) -> Timing:
 
 
 def commands(data: Path, scratch: Path) -> Iterator[Timing]:
-    """Whole processes. Quick ones are repeated, so that compiling does not count."""
+    """Whole processes. The first of each kind is repeated, so that compiling does not count."""
     train, test = data / "nmnist" / "train", data / "nmnist" / "test"
     files, trained = sorted(test.glob("*/*")), len(list(train.glob("*/*")))
     yield _process("--help", "--help", repeats=3)
@@ -92,16 +92,17 @@ def commands(data: Path, scratch: Path) -> Iterator[Timing]:
         windowed = MODEL, folder, "--window-ms", _WINDOW_MS
         yield _process(f"evaluate --window-ms, {count:,} in one file", "evaluate", *windowed)
         yield _process(f"predict, {count:,} in one file", "predict", MODEL, long)
-    for count in trained // 10, trained:
-        where = "-o", scratch / "model.npz", "--limit", count
-        yield _process(f"train hmax-spin2, {count:,}", "train", "hmax-spin2", train, *where)
-    for model, board in (MODEL, "spin2"), ("nmnist-spin4", "spin4"):
-        yield _process(f"map {model}", "map", model, "--board", board, "--sample", test)
+    for count, repeats in (trained // 10, 2), (trained, 1):
+        line = "train", "hmax-spin2", train, "-o", scratch / "model.npz", "--limit", count
+        yield _process(f"train hmax-spin2, {count:,}", *line, repeats=repeats)
+    for model, board, repeats in (MODEL, "spin2", 2), ("nmnist-spin4", "spin4", 1):
+        where = "--board", board, "--sample", test
+        yield _process(f"map {model}", "map", model, *where, repeats=repeats)
     yield _process("live, one replay", "live", MODEL, files[0])
-    for count in 1, 10:
+    for count, repeats in (1, 2), (10, 1):
         few = MODEL, test, "--limit", count
         yield _process(f"compare fast,nest, {count}", "compare", *few, "--backends", "fast,nest")
-        yield _process(f"deploy --emulate, {count}", "deploy", *few, "--emulate")
+        yield _process(f"deploy --emulate, {count}", "deploy", *few, "--emulate", repeats=repeats)
     (script := scratch / "idle.py").write_text(_IDLE_SCRIPT)
     yield _process("emulate, a nearly idle script of 100 s", "emulate", script, "--board", "spin2")
 
@@ -115,7 +116,7 @@ def mapping() -> Iterator[Timing]:
             sandbox.call(ordinary.on_virtual_board, network, load_board("spin4"))
 
     ours = _process("map hmax-classic", "map", "hmax-classic", "--board", "spin4", repeats=2)
-    yield replace(ours, against="ordinary PyNN", against_seconds=best_of(1, script))
+    yield replace(ours, against="ordinary PyNN", against_seconds=best_of(2, script))
     for recipe in "gesture-e1", "gesture-e4":
         yield _process(f"map {recipe}", "map", recipe, "--board", "spin4")
 

@@ -118,7 +118,7 @@ def trained(name: str, model: Recogniser, recordings: Sequence[Any]) -> Iterator
 
 
 def nest() -> Iterator[Timing]:
-    """Both sides start a process, build the network, run it and fetch its spikes."""
+    """Both sides start a process, build the network and run it. The peer only counts its spikes."""
     network, inputs = _classic()
 
     def script() -> None:
@@ -174,7 +174,8 @@ def emulator(model: Recogniser, recordings: Sequence[Any]) -> Iterator[Timing]:
     """The time that more recordings take, so that loading does not count."""
     board, inputs = load_board("spin2"), list(model.inputs(recordings))
     plan = plan_network(model.network, board, list(model.simulate(recordings)))
-    one, whole = (best_of(1, trial, model.network, plan, board, i) for i in (inputs[:1], inputs))
+    one = best_of(2, trial, model.network, plan, board, inputs[:1])  # the first may compile
+    whole = best_of(1, trial, model.network, plan, board, inputs)
     core_ticks = plan.cores * sum(spikes.duration for spikes in inputs[1:])
     rate = f"{core_ticks / (whole - one):,.0f} core-ticks a second"
     yield Timing(f"emulated Spin2, {len(inputs) - 1} recordings", whole - one, note=rate)
