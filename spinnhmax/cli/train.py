@@ -80,23 +80,25 @@ def train(
     asked = estimator_for(recipe, n_jobs=jobs or -1)
     if isinstance(asked, Auto) and keep:
         raise InputError("--keep is for a recipe of your own; auto chooses every key.")
-    if not isinstance(asked, Auto) and (minutes or group_pattern):
-        raise InputError("--minutes and --group-pattern are for the recipe auto; leave them out.")
+    if not isinstance(asked, Auto) and minutes:
+        raise InputError("--minutes is for the recipe auto; leave it out.")
     check_writable(output)
     recordings, labels = spool_dataset(
         data, reading, limit, long_files_are_classes=isinstance(asked, Auto)
     )
+    groups = groups_by_pattern(recordings, group_pattern) if group_pattern else None
     with cluster(scheduler):
         if isinstance(asked, Auto):
-            groups = groups_by_pattern(recordings, group_pattern) if group_pattern else None
             asked.set_params(board=room, minutes=minutes or asked.minutes)
             asked.fit(recordings, labels, groups)
             estimator, sizing, choice = asked.estimator_, asked.sizing_, asked.choice_
         elif room:
-            sizing = fit_to_board(asked, recordings, labels, room, grow=grow, keep=keep or ())
+            sizing = fit_to_board(
+                asked, recordings, labels, room, grow=grow, keep=keep or (), groups=groups
+            )
             estimator = sizing.estimator
         else:
-            estimator = asked.fit(recordings, labels)
+            estimator = asked.fit(recordings, labels, groups)
         estimator.save(output)
     encoder, origin = estimator.recogniser_.frontend.encoder, estimator.recogniser_.origin
     assert isinstance(encoder, Encoder) and origin

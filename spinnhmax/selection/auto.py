@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from spinnhmax.errors import InputError
 from spinnhmax.selection.search import Search
 from spinnhmax.training.fitted import FittedClassifier, training_set
+from spinnhmax.training.folds import partition
 from spinnhmax.training.recipes import check_parameters
 from spinnhmax.training.repeatable import one_thread
 from spinnhmax.training.sizing import Room, fit_to_board
@@ -53,20 +53,21 @@ class Auto(FittedClassifier):
         settings = check_parameters(Auto, self.get_params(deep=False), "Auto")
         room = None if self.board is None else Room.of(self.board)
         recordings, labels, classes = training_set(X, y)
-        if groups is not None and np.shape(groups) != labels.shape:
-            raise InputError(f"groups has shape {np.shape(groups)}; give {len(labels)} names.")
+        if groups is not None:
+            groups = partition(recordings, labels, groups=groups).groups
         search = Search(room, 60 * settings["minutes"], settings["random_state"], self._jobs)
         with one_thread():
-            choice, estimator, samples, owners = search.run(
-                recordings, labels, None if groups is None else np.asarray(groups)
-            )
+            choice, estimator, samples, owners = search.run(recordings, labels, groups)
         targets, self.sizing_ = np.array(classes)[labels[owners]], None
+        groups = None if groups is None else groups[owners]
         if room:
-            self.sizing_ = fit_to_board(estimator, samples, targets, room, grow=False)
+            self.sizing_ = fit_to_board(
+                estimator, samples, targets, room, grow=False, groups=groups
+            )
             smaller = {key: new for key, (_, new) in self.sizing_.changes.items()}
             choice = replace(choice, changes=choice.changes | smaller, shrunk=bool(smaller))
         self.estimator_ = (
-            self.sizing_.estimator if self.sizing_ else estimator.fit(samples, targets)
+            self.sizing_.estimator if self.sizing_ else estimator.fit(samples, targets, groups)
         )
         self.choice_, self.recogniser_ = choice, self.estimator_.recogniser_
         return self

@@ -99,6 +99,11 @@ def _name(recipe: Recipe) -> str:
     return " ".join(str(recipe).split())
 
 
+def _if_several(groups: np.ndarray | None, seen: np.ndarray) -> np.ndarray | None:
+    """The training recordings' groups. Of a single one, none could be held out."""
+    return groups[seen] if groups is not None and len(set(groups[seen])) > 1 else None
+
+
 def _tried(
     name: str,
     estimator: SpikingClassifier | Auto,
@@ -111,7 +116,7 @@ def _tried(
     for seen, held in parts.splits:
         fresh = clone(estimator)
         if isinstance(fresh, Auto):
-            fresh.fit(X[seen], y[seen], groups=None if groups is None else groups[seen])
+            fresh.fit(X[seen], y[seen], groups=_if_several(groups, seen))
         else:
             fresh.set_params(calibrate=False).fit(X[seen], y[seen])  # no label depends on it
         audited = fresh.recogniser_.answers(X[held], Fast(fresh._jobs), audit=True)

@@ -48,6 +48,7 @@ class _Run(NamedTuple):
     stopped: str = ""  # why it did not sit every fold
     training_s: float = 0.0  # a guess at its final training
     sized: bool = False  # whether it has been made to fit the board
+    timed: bool = True  # whether the clock may stop it
 
 
 class Search:
@@ -75,8 +76,8 @@ class Search:
                 continue
             was_cramped = self.cramped
             self._attempt(network, exam, len(samples))
-            if self.cramped and not was_cramped:  # it is quick, so the clock is not asked
-                self._attempt(candidates.light(_usual_us(exam)), exam, len(samples))
+            if self.cramped and not was_cramped:
+                self._attempt(candidates.light(_usual_us(exam)), exam, len(samples), timed=False)
         if not self._finishers:
             raise self.errors[0]
         chosen = self._leader(exam)[1].candidate
@@ -110,10 +111,10 @@ class Search:
         entry = preferred(self._finishers, exam)
         return next(run for run in self.runs if entry in run.entries), entry
 
-    def _attempt(self, network: Candidate, exam: Exam, samples: int) -> None:
-        run, start = _Run(network, []), time.monotonic()
+    def _attempt(self, network: Candidate, exam: Exam, samples: int, timed: bool = True) -> None:
+        run, start = _Run(network, [], timed=timed), time.monotonic()
         try:
-            run = self._sit(run, network, exam, samples)
+            run = self._sit(run, exam, samples)
         except _FAULTS as error:
             run = self._failed(run, error)
         self.runs.append(run)
@@ -130,7 +131,7 @@ class Search:
             try:
                 if (sized := self._sized(run.network, exam)) != run.network:
                     self.cramped = True
-                    run = self._sit(run, sized, exam, samples)
+                    run = self._sit(run._replace(network=sized), exam, samples)
             except _FAULTS as error:
                 run = self._failed(run, error)
             self.runs[place] = run
@@ -152,9 +153,9 @@ class Search:
         self.sizes.append((candidate, keys))
         return candidate.with_keys(keys)
 
-    def _sit(self, run: _Run, candidate: Candidate, exam: Exam, samples: int) -> _Run:
+    def _sit(self, run: _Run, exam: Exam, samples: int) -> _Run:
         """Fold by fold, until it is beaten or would not be trained in time, unless it has led."""
-        start, splits = time.monotonic(), exam.parts.splits
+        candidate, start, splits = run.network, time.monotonic(), exam.parts.splits
         racing = self._finishers and not run.sized
         leading, leader = self._leader(exam) if racing else (None, None)
         trial, folds = Trial(candidate.estimator(**self.keys), exam), []
@@ -173,7 +174,7 @@ class Search:
                 continue
             if all(is_beaten(entry.marks, leader, exam) for entry in entries):
                 return run._replace(stopped=f"dropped after fold {len(folds)}")
-            if self._is_late(first_fold_s + max(training_s, leading.training_s)):
+            if run.timed and self._is_late(first_fold_s + max(training_s, leading.training_s)):
                 return run._replace(stopped=f"stopped after fold {len(folds)}: no time")
         return run
 

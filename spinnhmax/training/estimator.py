@@ -124,26 +124,35 @@ class SpikingClassifier(FittedClassifier, ABC):
         shape = settings.input_size, settings.input_size, 1 + (settings.polarity is not False)
         return settings._outline(Layer("input", shape), classes)
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Train on the recordings X, whose labels are y."""
+    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Train on the recordings X, whose labels are y.
+
+        `groups` names each recording's person or sitting, if paths do not. The confidence and the
+        familiarity are then fitted on whole groups that are held out.
+        """
         recordings, labels, classes = training_set(X, y)
         with one_thread():
-            self.recogniser_ = self._checked()._train(recordings, labels, classes)
+            self.recogniser_ = self._checked()._train(recordings, labels, classes, groups)
         return self
 
     def _checked(self) -> Self:
         return replace(self, **check_parameters(type(self), self.get_params(), type(self).__name__))
 
     def _train(
-        self, recordings: Sequence[Recording], labels: np.ndarray, classes: tuple[Any, ...]
+        self,
+        recordings: Sequence[Recording],
+        labels: np.ndarray,
+        classes: tuple[Any, ...],
+        groups: ArrayLike | None,
     ) -> Recogniser:
         rng = np.random.default_rng(self.random_state)
         recordings = Mapped(without_strays, recordings)
+        parts = partition(recordings, labels, groups=groups)
         encoder = self._encoder(recordings)
         samples = self._augmented(recordings, encoder, rng)
         truth = labels[samples.originals]
         uneven = self._evens_out(labels)
-        splits = [split.of(samples.originals) for split in partition(recordings, labels).splits]
+        splits = [split.of(samples.originals) for split in parts.splits]
         # The baselines come first, so that their features are gone before the network's are made.
         baseline, rival = (
             fit_baseline(counts, samples, truth, self.random_state or 0, splits if uneven else ())

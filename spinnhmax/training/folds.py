@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from spinnhmax.errors import InputError
 from spinnhmax.events import Recording, as_recordings
@@ -56,16 +57,18 @@ def partition(
     recordings: Sequence[Recording],
     labels: np.ndarray,
     folds: int = FOLDS,
-    groups: Sequence[Any] | np.ndarray | None = None,
+    groups: ArrayLike | None = None,
 ) -> Partition:
     """At most `folds` splits of recordings with these class numbers; none if none can be spared.
 
     Without `groups`, they are looked for in the recordings' paths.
     """
     sources = sources_of(recordings)
-    if groups is not None and len(groups) != len(labels):
-        raise InputError(f"groups has {len(groups)} entries; give one for each of {len(labels)}.")
-    for numbers in likely_groups(recordings, labels) if groups is None else [numbered(groups)]:
+    if groups is not None and np.shape(groups) != labels.shape:
+        raise InputError(f"groups has shape {np.shape(groups)}; give {len(labels)} names.")
+    for numbers in (
+        likely_groups(recordings, labels) if groups is None else [numbered(np.asarray(groups))]
+    ):
         # A copy of a file that lies in another group goes with the original.
         _, firsts, owners = np.unique(sources, return_index=True, return_inverse=True)
         if groups is None:

@@ -83,7 +83,7 @@ def test_whichever_candidate_comes_to_lead_is_sized_and_tried_again(small, monke
     monkeypatch.setattr(candidates, "light", lambda _: Candidate(small[1], {"input_size": 10}))
     choice = Auto(n_jobs=1).fit(*objects(2)).choice_
     assert choice.tried[0].outcome == "not tried: it does not fit"
-    assert [one.changes for one in choice.tried] == [{}, {"input_size": 10}, {}]
+    assert choice.tried[1].changes == {"input_size": 10, "max_events": 9}
     assert choice.changes["max_events"] == 9
 
 
@@ -98,7 +98,21 @@ def test_a_board_that_is_too_small_brings_in_the_light_network_though_time_is_up
     monkeypatch.setattr(Search, "_sized", sized)
     choice = Auto(minutes=1e-6, n_jobs=1).fit(*objects(4)).choice_
     assert [one.recipe for one in choice.tried] == [small[0], "gesture", small[1]]
-    assert choice.tried[2].outcome == "not tried: no time"
+    assert [one.outcome for one in choice.tried[1:]] == ["chosen", "not tried: no time"]
+
+
+def test_given_groups_are_held_out_for_the_confidence_too(small):
+    """Each person's takes are alike, and their labels say nothing of another person's."""
+    people, _ = objects(4)
+    rng = np.random.default_rng(0)
+    X = [one.select(rng.random(one.n_events) < 0.9) for _ in range(3) for one in people]
+    X = [replace(one, name=str(number)) for number, one in enumerate(X)]
+    groups = np.tile(np.arange(12), 3)
+    y = groups % 2
+    confidence = [
+        Auto(n_jobs=1).fit(X, y, given).predict_proba(X).max(1).mean() for given in (None, groups)
+    ]
+    assert confidence[0] > 0.9 > 0.75 > confidence[1]
 
 
 def test_sizing_is_not_repeated_for_a_network_that_only_looks_elsewhere(monkeypatch):

@@ -35,6 +35,12 @@ def test_uncut_recordings_are_cut_if_there_is_one_a_class(small):
     assert (result.n, result.held_out) == (15, "stretches of time, with a gap")
 
 
+def test_auto_can_be_tried_on_two_named_sittings(small):
+    X, y = objects(4)
+    (result,) = crossval("auto", X, y, groups=np.arange(len(y)) % 2, n_jobs=1)
+    assert (result.n, result.held_out) == (12, "whole groups, of 2")
+
+
 def test_a_slip_in_a_recipe_s_name_is_reported_before_the_data_is_read(capsys):
     assert "gestur" in command(capsys, "crossval", "nowhere", "--recipe", "gestur", status=2)[1]
 

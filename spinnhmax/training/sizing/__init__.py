@@ -110,13 +110,14 @@ def fit_to_board(
     *,
     grow: bool = True,
     keep: Collection[str] = (),
+    groups: ArrayLike | None = None,
 ) -> Sizing:
     """Train the largest version of a recipe that fits a board and keeps up with the sensor.
 
     `room` is a board, or a `Room` for fewer cores. Without `grow`, the recipe is only ever made
-    smaller. `keep` names keys that must not change. The trained model is planned, and placed by
-    sPyNNaker; if it fails where its draft passed, a smaller one is trained. FitError is raised if
-    none passes.
+    smaller. `keep` names keys that must not change, and `groups` is as in `fit`. The trained model
+    is planned, and placed by sPyNNaker; if it fails where its draft passed, a smaller one is
+    trained. FitError is raised if none passes.
 
     >>> from spinnhmax import HMAX, events
     >>> X, y = events.object_dataset(["egg", "fish"], per_class=4, size=32)
@@ -126,7 +127,7 @@ def fit_to_board(
     search = Search(estimator, recordings, targets, Room.of(room), keep)
     sized = search.best(grow)
     for trainings in range(1, _TRAININGS + 1):
-        trial = search.judge(sized.fit(recordings, targets).recogniser_)
+        trial = search.judge(sized.fit(recordings, targets, groups).recogniser_)
         pressure, fault = trial.pressure, "it does not keep up"
         if trial.passes:
             placed = place(sized.network_, trial.estimate.plan, search.room.board)
