@@ -131,14 +131,16 @@ def nest() -> Iterator[Timing]:
 
 
 def nest_workers(model: Recogniser, recordings: Sequence[Any]) -> Iterator[Timing]:
-    """Each worker's start, and its building of the network, count."""
+    """On a fifth of the recordings and on all. Each worker's start and its building count."""
 
-    def run(jobs: int) -> None:
-        list(model.answers(recordings, Nest(jobs=jobs)))
+    def run(count: int, jobs: int) -> None:
+        list(model.answers(recordings[:count], Nest(jobs=jobs)))
 
     if find_spec("nest"):
-        work = f"nest back end, {len(recordings)} recordings, two workers"
-        yield Timing(work, best_of(1, run, 2), "one worker", best_of(1, run, 1))
+        run(1, 1)  # or the first side would pay for loading the encoder's kernels
+        for count in len(recordings) // 5, len(recordings):
+            two, one = (best_of(1, run, count, jobs) for jobs in (2, 1))
+            yield Timing(f"nest back end, {count} recordings, two workers", two, "one worker", one)
 
 
 def _run_all(network: Network, inputs: Sequence[Spikes], jobs: int = 1) -> None:

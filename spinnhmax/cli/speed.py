@@ -58,7 +58,7 @@ def speed(
             "e1": speed.gesture_e1,
             "model": lambda: speed.trained(Path(model).name, read_model(model), recordings(4)),
             "nest": speed.nest,
-            "nest-workers": lambda: speed.nest_workers(read_model(commands.MODEL), recordings(100)),
+            "nest-workers": lambda: speed.nest_workers(read_model(commands.MODEL), recordings(500)),
             "threads": speed.threads,
             "scaling": speed.scaling,
             "emulator": lambda: speed.emulator(read_model(commands.MODEL), recordings(6)),

@@ -23,7 +23,7 @@ from spinnhmax.network.fixed_point import LARGEST_SUM
 
 _EVEN_LANES = 0x5555
 _ROWS_AT_ONCE = 32
-"""More rows than this, read side by side, outrun the processor's prefetching."""
+"""Once this many rows of synapses are queued, they are added together."""
 
 
 @inlined
