@@ -75,7 +75,7 @@ def _process(label: str, *arguments: object, repeats: int = 1) -> Timing:
 
 
 def commands(data: Path, scratch: Path) -> Iterator[Timing]:
-    """Whole processes. The first of each kind is repeated, so that compiling does not count."""
+    """Whole processes. The first that needs a kernel is repeated, so compiling does not count."""
     train, test = data / "nmnist" / "train", data / "nmnist" / "test"
     files, trained = sorted(test.glob("*/*")), len(list(train.glob("*/*")))
     yield _process("--help", "--help", repeats=3)
@@ -83,11 +83,15 @@ def commands(data: Path, scratch: Path) -> Iterator[Timing]:
     for count in 1, 500:
         yield _process(f"predict, {count}", "predict", MODEL, *files[:count], repeats=3)
     yield _process("simulate", "simulate", MODEL, files[0], repeats=2)
-    for count in len(files) // 10, len(files):
+    for model, board, repeats in (MODEL, "spin2", 2), ("nmnist-spin4", "spin4", 1):
+        where = "--board", board, "--sample", test
+        yield _process(f"map {model}", "map", model, *where, repeats=repeats)
+    for count, repeats in (len(files) // 10, 2), (len(files), 1):
         some = MODEL, test, "--limit", count
-        yield _process(f"evaluate, {count:,}", "evaluate", *some)
+        yield _process(f"evaluate, {count:,}", "evaluate", *some, repeats=repeats)
         yield _process(f"export, {count:,}", "export", *some, "-o", scratch / f"export{count}")
-        yield _process(f"report, {count:,}", "report", *some, "-o", scratch / "report.html")
+        page = scratch / "report.html"
+        yield _process(f"report, {count:,}", "report", *some, "-o", page, repeats=repeats)
         long = _end_to_end(test, count, folder := scratch / f"long{count}")
         windowed = MODEL, folder, "--window-ms", _WINDOW_MS
         yield _process(f"evaluate --window-ms, {count:,} in one file", "evaluate", *windowed)
@@ -95,10 +99,7 @@ def commands(data: Path, scratch: Path) -> Iterator[Timing]:
     for count, repeats in (trained // 10, 2), (trained, 1):
         line = "train", "hmax-spin2", train, "-o", scratch / "model.npz", "--limit", count
         yield _process(f"train hmax-spin2, {count:,}", *line, repeats=repeats)
-    for model, board, repeats in (MODEL, "spin2", 2), ("nmnist-spin4", "spin4", 1):
-        where = "--board", board, "--sample", test
-        yield _process(f"map {model}", "map", model, *where, repeats=repeats)
-    yield _process("live, one replay", "live", MODEL, files[0])
+    yield _process("live, one replay", "live", MODEL, files[0], repeats=2)
     for count, repeats in (1, 2), (10, 1):
         few = MODEL, test, "--limit", count
         yield _process(f"compare fast,nest, {count}", "compare", *few, "--backends", "fast,nest")

@@ -133,14 +133,15 @@ def nest() -> Iterator[Timing]:
 def nest_workers(model: Recogniser, recordings: Sequence[Any]) -> Iterator[Timing]:
     """On a fifth of the recordings and on all. Each worker's start and its building count."""
 
-    def run(count: int, jobs: int) -> None:
-        list(model.answers(recordings[:count], Nest(jobs=jobs)))
+    def run(some: Sequence[Any], jobs: int) -> None:
+        list(model.answers(some, Nest(jobs=jobs)))
 
     if find_spec("nest"):
-        run(1, 1)  # or the first side would pay for loading the encoder's kernels
-        for count in len(recordings) // 5, len(recordings):
-            two, one = (best_of(1, run, count, jobs) for jobs in (2, 1))
-            yield Timing(f"nest back end, {count} recordings, two workers", two, "one worker", one)
+        run(recordings[:1], 1)  # or the first side would pay for loading the encoder's kernels
+        for some in recordings[::5], recordings:
+            two, one = (best_of(1, run, some, jobs) for jobs in (2, 1))
+            work = f"nest back end, {len(some)} recordings, two workers"
+            yield Timing(work, two, "one worker", one)
 
 
 def _run_all(network: Network, inputs: Sequence[Spikes], jobs: int = 1) -> None:
