@@ -99,9 +99,12 @@ def _name(recipe: Recipe) -> str:
     return " ".join(str(recipe).split())
 
 
-def _if_several(groups: np.ndarray | None, seen: np.ndarray) -> np.ndarray | None:
-    """The training recordings' groups. Of a single one, none could be held out."""
-    return groups[seen] if groups is not None and len(set(groups[seen])) > 1 else None
+def _if_usable(groups: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray | None:
+    """A fold's training groups, unless holding them out in turn would leave a class empty."""
+    try:
+        return partition(list(X), y, groups=groups).groups
+    except InputError:
+        return None
 
 
 def _tried(
@@ -115,10 +118,10 @@ def _tried(
     answers = np.empty(len(y), object)
     for seen, held in parts.splits:
         fresh = clone(estimator)
-        if isinstance(fresh, Auto):
-            fresh.fit(X[seen], y[seen], groups=_if_several(groups, seen))
-        else:
-            fresh.set_params(calibrate=False).fit(X[seen], y[seen])  # no label depends on it
+        if not isinstance(fresh, Auto):
+            fresh.set_params(calibrate=False)  # no label depends on it
+        inner = None if groups is None else _if_usable(groups[seen], X[seen], y[seen])
+        fresh.fit(X[seen], y[seen], inner)
         audited = fresh.recogniser_.answers(X[held], Fast(fresh._jobs), audit=True)
         answers[held] = object_array(audited)
     tested, right = np.any([split.held for split in parts.splits], axis=0), np.zeros(len(y), bool)

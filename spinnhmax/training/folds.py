@@ -9,7 +9,7 @@ Whatever is alike for another reason than its class would flatter a model, so it
    used by neither side.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 
 from spinnhmax.errors import InputError
 from spinnhmax.events import Recording, as_recordings
-from spinnhmax.training.groups import likely_groups, numbered, sources_of
+from spinnhmax.training.groups import likely_groups, numbered, originals, sources_of
 
 FOLDS = 3
 _GAP = 0.05
@@ -66,13 +66,15 @@ def partition(
     sources = sources_of(recordings)
     if groups is not None and np.shape(groups) != labels.shape:
         raise InputError(f"groups has shape {np.shape(groups)}; give {len(labels)} names.")
-    for numbers in (
-        likely_groups(recordings, labels) if groups is None else [numbered(np.asarray(groups))]
-    ):
-        # A copy of a file that lies in another group goes with the original.
+    # A copy that lies in another group goes with the original. Only groups that are given may
+    # part the windows of a recording.
+    groupings: Iterable[np.ndarray]
+    if groups is None:
         _, firsts, owners = np.unique(sources, return_index=True, return_inverse=True)
-        if groups is None:
-            numbers = numbered(numbers[firsts][owners])
+        groupings = (found[firsts][owners] for found in likely_groups(recordings, labels))
+    else:
+        groupings = [np.asarray(groups)[originals(recordings)]]
+    for numbers in map(numbered, groupings):
         fold = _runs(numbers, folds)
         splits = [Split(fold != one, fold == one) for one in np.unique(fold)]
         if all(set(labels[split.seen]) == set(labels) for split in splits):

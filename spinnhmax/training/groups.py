@@ -16,13 +16,20 @@ from spinnhmax.events.datasets.names import group_in
 from spinnhmax.model.origin import fingerprint
 
 
-def sources_of(recordings: Sequence[Recording]) -> np.ndarray:
-    """Each recording's source, numbered in the order of their names, with 9 before 10."""
-    first_with: dict[int, tuple[str, int]] = {}
-    keys = [
-        first_with.setdefault(fingerprint(one) if one.n_events else -at, _source(at, one))
+def originals(recordings: Sequence[Recording]) -> np.ndarray:
+    """Each recording's place or, if it is an exact copy, that of the first like it."""
+    first_with: dict[int, int] = {}
+    places = [
+        first_with.setdefault(fingerprint(one), at) if one.n_events else at
         for at, one in enumerate(recordings)
     ]
+    return np.array(places, int)
+
+
+def sources_of(recordings: Sequence[Recording]) -> np.ndarray:
+    """Each recording's source, numbered in the order of their names, with 9 before 10."""
+    own = [_source(at, one) for at, one in enumerate(recordings)]
+    keys = [own[at] for at in originals(recordings)]
     order = sorted(set(keys), key=lambda key: (_natural(key[0]), key))
     numbers = {key: number for number, key in enumerate(order)}
     return np.array([numbers[key] for key in keys], int)

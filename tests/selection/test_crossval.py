@@ -8,6 +8,7 @@ from spinnhmax import Folds, crossval
 from spinnhmax.catalogue import from_recipe
 from spinnhmax.model.evaluation import interval
 from spinnhmax.selection.intervals import grouped_interval
+from spinnhmax.training.estimator import SpikingClassifier
 from spinnhmax.training.folds import Partition
 
 
@@ -39,6 +40,27 @@ def test_auto_can_be_tried_on_two_named_sittings(small):
     X, y = objects(4)
     (result,) = crossval("auto", X, y, groups=np.arange(len(y)) % 2, n_jobs=1)
     assert (result.n, result.held_out) == (12, "whole groups, of 2")
+
+
+def test_a_fold_trains_with_its_groups_if_they_can_be_held_out_in_turn(small, monkeypatch):
+    def fit(self, X, y, groups=None):
+        given.append(None if groups is None else len(set(groups)))
+        return real_fit(self, X, y, groups)
+
+    X, y = objects(3)
+    groups = np.array([np.sum(y[:at] == label) for at, label in enumerate(y)])
+    kept = (groups < 2) | (y != y[0])  # the last sitting lacks a class
+    given, real_fit = [], SpikingClassifier.fit
+    monkeypatch.setattr(SpikingClassifier, "fit", fit)
+    crossval(small[0], X[kept], y[kept], groups=groups[kept])
+    assert given == [None, None, 2]
+
+
+@pytest.mark.parametrize("board", [(), ("--board", "spin2")])
+def test_train_refuses_groups_that_are_the_classes(small, long_files, tmp_path, capsys, board):
+    line = "train", small[0], long_files, "--window-ms", 300, "-o", tmp_path / "model.npz", *board
+    _, error = command(capsys, *line, "--group-pattern", r"[^/]+$", status=2)
+    assert "no training recording" in error
 
 
 def test_a_slip_in_a_recipe_s_name_is_reported_before_the_data_is_read(capsys):

@@ -63,6 +63,13 @@ def test_groups_that_hold_a_whole_class_are_refused_if_given_and_passed_over_if_
         partition(X, labels, groups=groups_by_pattern(X, r"user(\d)"))
 
 
+def test_given_groups_may_part_a_recording_s_windows_but_not_a_copy_from_its_original():
+    X = cut_up("a", 2) + cut_up("b", 2)
+    X.append(replace(X[0], name="copy"))
+    splits = partition(X, np.array([0, 0, 1, 1, 0]), groups=[0, 1, 0, 1, 1]).splits
+    assert [np.flatnonzero(split.held).tolist() for split in splits] == [[0, 2, 4], [1, 3]]
+
+
 @settings(max_examples=30)
 @given(st.lists(st.lists(st.integers(3, 30), min_size=1, max_size=4), min_size=2, max_size=3))
 def test_no_window_trains_beside_a_held_out_one_of_its_recording(classes):

@@ -19,6 +19,7 @@ from spinnhmax.mapping.boards import Board
 from spinnhmax.mapping.cost.estimate import Estimate
 from spinnhmax.training.estimator import SpikingClassifier
 from spinnhmax.training.fitted import training_set
+from spinnhmax.training.folds import partition
 from spinnhmax.training.sizing import keys
 from spinnhmax.training.sizing.largest import smaller
 from spinnhmax.training.sizing.room import Room as Room
@@ -124,6 +125,8 @@ def fit_to_board(
     >>> fit_to_board(HMAX(), X, y, "spin2").estimator.save("model.npz")  # doctest: +SKIP
     """
     recordings, targets = _labelled(X, y)
+    if groups is not None:
+        partition(recordings, targets, groups=groups)  # refuses unusable ones before the search
     search = Search(estimator, recordings, targets, Room.of(room), keep)
     sized = search.best(grow)
     for trainings in range(1, _TRAININGS + 1):
