@@ -9,7 +9,7 @@ from spinnhmax.events.how_read import HowRead
 from spinnhmax.events.recording import Recording
 from spinnhmax.model.parts import check_finite, check_whole
 
-_FEWEST_EVENTS = 10
+FEWEST_EVENTS = 10
 """Two samples with fewer events can be the same by chance."""
 
 
@@ -35,7 +35,7 @@ class Origin:
 
     def holds(self, sample: Recording) -> bool:
         """Whether the model was trained on these very events."""
-        if sample.n_events < _FEWEST_EVENTS:
+        if sample.n_events < FEWEST_EVENTS:
             return False
         mark = fingerprint(sample)
         return mark in self.fingerprints[self.fingerprints.searchsorted(mark) :][:1]

@@ -43,11 +43,13 @@ class Exam:
         most: int,
         rng: np.random.Generator,
     ) -> "Exam":
-        """On at most `most` of the samples, spread over the classes.
+        """On about `most` of the samples, spread over the classes.
 
         `labels` and `groups` are those of whole recordings, and `owners` gives each sample's.
         """
         chosen = spread_sample(labels[owners], max(most, 6 * (labels.max() + 1)))
+        if groups is not None:
+            chosen = _with_two_groups(chosen, labels[owners], groups[owners])
         labels, groups = labels[owners[chosen]], None if groups is None else groups[owners[chosen]]
         parts = partition([samples[at] for at in chosen], labels, groups=groups)
         own = [without_strays(samples[at]) for at in chosen]
@@ -70,6 +72,16 @@ class Exam:
     ) -> tuple[Sequence[Recording], np.ndarray]:
         """The held-out papers' windows, and the place of each one's paper in `papers[:, held]`."""
         return cut_up(list(self.papers[:, held].ravel()), window_us)
+
+
+def _with_two_groups(chosen: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Add a sample from another group to each class whose chosen ones all lie in one."""
+    for label in np.unique(labels):
+        own = np.unique(groups[chosen[labels[chosen] == label]])
+        if len(own) == 1:
+            others = np.flatnonzero((labels == label) & (groups != own[0]))
+            chosen = np.union1d(chosen, others[:1])
+    return chosen
 
 
 def disturbed_copies(

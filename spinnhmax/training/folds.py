@@ -23,6 +23,7 @@ from spinnhmax.training.groups import likely_groups, numbered, originals, source
 FOLDS = 3
 _GAP = 0.05
 """The gap's share of a recording's length, unless one window is longer."""
+_OTHER_ORDERS = 100
 
 
 class Split(NamedTuple):
@@ -66,15 +67,15 @@ def partition(
     sources = sources_of(recordings)
     if groups is not None and np.shape(groups) != labels.shape:
         raise InputError(f"groups has shape {np.shape(groups)}; give {len(labels)} names.")
-    # A copy that lies in another group goes with the original. Only groups that are given may
-    # part the windows of a recording.
+    # A copy that lies in another group goes with the first like it. Only groups that are given
+    # may part the windows of a recording.
     groupings: Iterable[np.ndarray]
     if groups is None:
         _, firsts, owners = np.unique(sources, return_index=True, return_inverse=True)
-        groupings = (found[firsts][owners] for found in likely_groups(recordings, labels))
+        groupings = (numbered(found[firsts][owners]) for found in likely_groups(recordings, labels))
     else:
-        groupings = [np.asarray(groups)[originals(recordings)]]
-    for numbers in map(numbered, groupings):
+        groupings = _orders(numbered(np.asarray(groups)[originals(recordings)]))
+    for numbers in groupings:
         fold = _runs(numbers, folds)
         splits = [Split(fold != one, fold == one) for one in np.unique(fold)]
         if all(set(labels[split.seen]) == set(labels) for split in splits):
@@ -85,6 +86,14 @@ def partition(
             "class in more groups, or give no groups."
         )
     return _by_class(recordings, labels, sources, folds)
+
+
+def _orders(groups: np.ndarray) -> Iterator[np.ndarray]:
+    """The groups, and then the same in other orders, in case a class lies within one run."""
+    yield groups
+    rng = np.random.default_rng(0)
+    for _ in range(_OTHER_ORDERS):
+        yield rng.permutation(groups.max() + 1)[groups]
 
 
 def _runs(numbers: np.ndarray, folds: int) -> np.ndarray:

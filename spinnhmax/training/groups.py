@@ -13,14 +13,14 @@ import numpy as np
 from spinnhmax.errors import InputError
 from spinnhmax.events import Recording, source_of
 from spinnhmax.events.datasets.names import group_in
-from spinnhmax.model.origin import fingerprint
+from spinnhmax.model.origin import FEWEST_EVENTS, fingerprint
 
 
 def originals(recordings: Sequence[Recording]) -> np.ndarray:
     """Each recording's place or, if it is an exact copy, that of the first like it."""
     first_with: dict[int, int] = {}
     places = [
-        first_with.setdefault(fingerprint(one), at) if one.n_events else at
+        first_with.setdefault(fingerprint(one), at) if one.n_events >= FEWEST_EVENTS else at
         for at, one in enumerate(recordings)
     ]
     return np.array(places, int)

@@ -186,3 +186,13 @@ def test_scikit_learn_s_conventions():
     estimator_checks.check_set_params("Auto", Auto())
     with pytest.raises(InputError, match="minutes"):
         Auto(minutes=0).fit(*objects(1))
+
+
+def test_an_exam_keeps_the_rare_group_that_lets_a_class_be_held_out():
+    X, y = objects(8)
+    labels, rng = np.unique(y, return_inverse=True)[1], np.random.default_rng(0)
+    groups = np.zeros(len(y), int)
+    groups[labels == 0] = [0] * 7 + [1]
+    groups[labels > 0] = np.arange(np.sum(labels > 0)) % 3 == 0
+    exam = Exam.of(list(X), labels, np.arange(len(y)), groups, 18, rng)
+    assert (len(exam.labels), exam.parts.held_out) == (19, "whole groups, of 2")

@@ -10,6 +10,7 @@ from spinnhmax.model.evaluation import interval
 from spinnhmax.selection.intervals import grouped_interval
 from spinnhmax.training.estimator import SpikingClassifier
 from spinnhmax.training.folds import Partition
+from spinnhmax.training.sizing.search import Search
 
 
 def test_the_accuracy_is_scikit_learn_s_on_the_same_folds(small):
@@ -57,7 +58,10 @@ def test_a_fold_trains_with_its_groups_if_they_can_be_held_out_in_turn(small, mo
 
 
 @pytest.mark.parametrize("board", [(), ("--board", "spin2")])
-def test_train_refuses_groups_that_are_the_classes(small, long_files, tmp_path, capsys, board):
+def test_train_refuses_groups_that_are_the_classes(
+    small, long_files, tmp_path, capsys, monkeypatch, board
+):
+    monkeypatch.setattr(Search, "best", lambda *_: pytest.fail("the search for a size began"))
     line = "train", small[0], long_files, "--window-ms", 300, "-o", tmp_path / "model.npz", *board
     _, error = command(capsys, *line, "--group-pattern", r"[^/]+$", status=2)
     assert "no training recording" in error

@@ -98,3 +98,19 @@ def test_the_splitter_tests_every_window_of_one_recording_a_class():
     assert Folds().get_n_splits(X, y) == 5
     with pytest.raises(InputError, match="--window-ms"):
         next(Folds().split([recording("a"), recording("b")], ["a", "b"]))
+
+
+def test_nearly_empty_windows_that_match_by_chance_stay_in_their_groups():
+    flicker = recording("flicker").select(slice(1))
+    X = [recording("a"), flicker, recording("b"), replace(flicker, t=flicker.t + 7)]
+    assert partition(X, np.zeros(4, int), groups=[0, 0, 1, 1]).groups.tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("folds", [2, 3, 5])
+def test_a_class_in_two_neighbouring_groups_can_still_be_held_out(folds):
+    groups, labels = np.array([0, 1, 2, 3, 4, 5, 0, 1]), np.array([0] * 6 + [1] * 2)
+    parts = partition([recording(str(at)) for at in range(8)], labels, folds, groups)
+    assert np.sum([held for _, held in parts.splits], axis=0).tolist() == [1] * 8
+    for seen, held in parts.splits:
+        assert set(labels[seen]) == {0, 1}
+        assert not set(groups[seen]) & set(groups[held])
