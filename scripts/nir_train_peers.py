@@ -5,6 +5,8 @@
 Run it in an environment of its own that has torch, snntorch and sinabs, and not spinnhmax: the
 frames and the accuracies are then the frameworks' own. For each network, OUT gets NAME.nir and
 NAME.json, which holds its predictions on NMNIST/test. scripts/nir_accuracy.py compares with them.
+
+Last, run `pip install -U nir nirtorch` there: Sinabs asks for an older nir than snnTorch needs.
 """
 
 import json
