@@ -23,7 +23,7 @@ from spinnhmax.training.groups import likely_groups, numbered, originals, source
 FOLDS = 3
 _GAP = 0.05
 """The gap's share of a recording's length, unless one window is longer."""
-_OTHER_ORDERS = 100
+_LOTS = 100
 
 
 class Split(NamedTuple):
@@ -72,14 +72,14 @@ def partition(
     groupings: Iterable[np.ndarray]
     if groups is None:
         _, firsts, owners = np.unique(sources, return_index=True, return_inverse=True)
-        groupings = (numbered(found[firsts][owners]) for found in likely_groups(recordings, labels))
+        groupings = (found[firsts][owners] for found in likely_groups(recordings, labels))
     else:
-        groupings = _orders(numbered(np.asarray(groups)[originals(recordings)]))
-    for numbers in groupings:
-        fold = _runs(numbers, folds)
-        splits = [Split(fold != one, fold == one) for one in np.unique(fold)]
-        if all(set(labels[split.seen]) == set(labels) for split in splits):
-            return Partition(splits, sources, numbers, in_time=False)
+        groupings = [np.asarray(groups)[originals(recordings)]]
+    for numbers in map(numbered, groupings):
+        for fold in [_runs(numbers, folds)] if groups is None else _deals(numbers, folds):
+            splits = [Split(fold != one, fold == one) for one in np.unique(fold)]
+            if all(set(labels[split.seen]) == set(labels) for split in splits):
+                return Partition(splits, sources, numbers, in_time=False)
     if groups is not None:
         raise InputError(
             "Holding these groups out would leave a class with no training recording. Record each "
@@ -88,12 +88,13 @@ def partition(
     return _by_class(recordings, labels, sources, folds)
 
 
-def _orders(groups: np.ndarray) -> Iterator[np.ndarray]:
-    """The groups, and then the same in other orders, in case a class lies within one run."""
-    yield groups
+def _deals(groups: np.ndarray, folds: int) -> Iterator[np.ndarray]:
+    """Ways to give each group a fold, since a class may lie within one: runs, turns and lots."""
+    yield _runs(groups, folds)
+    yield groups % folds
     rng = np.random.default_rng(0)
-    for _ in range(_OTHER_ORDERS):
-        yield rng.permutation(groups.max() + 1)[groups]
+    for _ in range(_LOTS):
+        yield rng.permutation(groups.max() + 1)[groups] % folds
 
 
 def _runs(numbers: np.ndarray, folds: int) -> np.ndarray:

@@ -5,6 +5,7 @@ spans classes, such as a person or a sitting.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
@@ -17,13 +18,24 @@ from spinnhmax.model.origin import FEWEST_EVENTS, fingerprint
 
 
 def originals(recordings: Sequence[Recording]) -> np.ndarray:
-    """Each recording's place or, if it is an exact copy, that of the first like it."""
+    """Each recording's place or, if it is an exact copy, that of the first like it.
+
+    Nearly empty windows match by chance. One is a copy only if the rest of its recording is.
+    """
+    places = np.arange(len(recordings))
     first_with: dict[int, int] = {}
-    places = [
-        first_with.setdefault(fingerprint(one), at) if one.n_events >= FEWEST_EVENTS else at
-        for at, one in enumerate(recordings)
-    ]
-    return np.array(places, int)
+    full, sparse = defaultdict(list), defaultdict(list)
+    for at, one in enumerate(recordings):
+        if one.n_events < FEWEST_EVENTS:
+            sparse[_source(at, one)].append(at)
+        else:
+            full[_source(at, one)].append(at)
+            places[at] = first_with.setdefault(fingerprint(one), at)
+    for source, windows in sparse.items():
+        rest = full[source]
+        if rest and np.all(places[rest] != rest):
+            places[windows] = places[rest[0]]
+    return places
 
 
 def sources_of(recordings: Sequence[Recording]) -> np.ndarray:

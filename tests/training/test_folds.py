@@ -114,3 +114,19 @@ def test_a_class_in_two_neighbouring_groups_can_still_be_held_out(folds):
     for seen, held in parts.splits:
         assert set(labels[seen]) == {0, 1}
         assert not set(groups[seen]) & set(groups[held])
+
+
+@pytest.mark.parametrize("folds", [2, 3, 5])
+def test_many_classes_may_each_have_two_sittings_of_their_own(folds):
+    X, labels = [recording(str(at)) for at in range(82)], np.repeat(np.arange(41), 2)
+    assert len(partition(X, labels, folds, groups=np.arange(82)).splits) == folds
+
+
+@pytest.mark.parametrize("events", [0, 5])
+def test_a_copied_file_with_a_nearly_empty_window_is_still_split_in_time(events):
+    pieces = cut_up("a", 12)
+    pieces[4] = pieces[4].select(slice(events))
+    copies = [replace(piece, name=piece.name.replace("a", "b", 1)) for piece in pieces]
+    parts = partition([*pieces, *copies], np.zeros(24, int))
+    assert parts.in_time
+    assert [held.sum() for _, held in parts.splits] == [8, 8, 8]
