@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 
 from spinnhmax.errors import InputError
 from spinnhmax.events import Recording, as_recordings
-from spinnhmax.training.groups import likely_groups, numbered, originals, sources_of
+from spinnhmax.training.groups import kinship, likely_groups, numbered
 
 FOLDS = 3
 _GAP = 0.05
@@ -64,7 +64,7 @@ def partition(
 
     Without `groups`, they are looked for in the recordings' paths.
     """
-    sources = sources_of(recordings)
+    sources, originals = kinship(recordings)
     if groups is not None and np.shape(groups) != labels.shape:
         raise InputError(f"groups has shape {np.shape(groups)}; give {len(labels)} names.")
     # A copy that lies in another group goes with the first like it. Only groups that are given
@@ -74,7 +74,7 @@ def partition(
         _, firsts, owners = np.unique(sources, return_index=True, return_inverse=True)
         groupings = (found[firsts][owners] for found in likely_groups(recordings, labels))
     else:
-        groupings = [np.asarray(groups)[originals(recordings)]]
+        groupings = [np.asarray(groups)[originals]]
     for numbers in map(numbered, groupings):
         for fold in [_runs(numbers, folds)] if groups is None else _deals(numbers, folds):
             splits = [Split(fold != one, fold == one) for one in np.unique(fold)]
@@ -94,7 +94,9 @@ def _deals(groups: np.ndarray, folds: int) -> Iterator[np.ndarray]:
     yield groups % folds
     rng = np.random.default_rng(0)
     for _ in range(_LOTS):
-        yield rng.permutation(groups.max() + 1)[groups] % folds
+        drawn = rng.permutation(groups.max() + 1)[groups]
+        yield drawn % folds
+        yield _runs(drawn, folds)
 
 
 def _runs(numbers: np.ndarray, folds: int) -> np.ndarray:

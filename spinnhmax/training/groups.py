@@ -5,11 +5,14 @@ spans classes, such as a person or a sitting.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import PurePath
+from typing import NamedTuple
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
 from spinnhmax.errors import InputError
 from spinnhmax.events import Recording, source_of
@@ -17,34 +20,54 @@ from spinnhmax.events.datasets.names import group_in
 from spinnhmax.model.origin import FEWEST_EVENTS, fingerprint
 
 
-def originals(recordings: Sequence[Recording]) -> np.ndarray:
-    """Each recording's place or, if it is an exact copy, that of the first like it.
+class Kinship(NamedTuple):
+    """For each recording, its source and its original."""
 
-    Nearly empty windows match by chance. One is a copy only if the rest of its recording is.
+    sources: np.ndarray  # numbered in the order of their names, with 9 before 10
+    originals: np.ndarray  # its own place or, if it is an exact copy, that of the first like it
+
+
+def kinship(recordings: Sequence[Recording]) -> Kinship:
+    """Find the copies among recordings and their windows, in whatever order they come.
+
+    Nearly empty windows match by chance. One is a copy only if its recording is.
     """
-    places = np.arange(len(recordings))
-    first_with: dict[int, int] = {}
-    full, sparse = defaultdict(list), defaultdict(list)
-    for at, one in enumerate(recordings):
-        if one.n_events < FEWEST_EVENTS:
-            sparse[_source(at, one)].append(at)
-        else:
-            full[_source(at, one)].append(at)
-            places[at] = first_with.setdefault(fingerprint(one), at)
-    for source, windows in sparse.items():
-        rest = full[source]
-        if rest and np.all(places[rest] != rest):
-            places[windows] = places[rest[0]]
-    return places
+    names = [_source(at, one) for at, one in enumerate(recordings)]
+    order = sorted(set(names), key=lambda name: (_natural(name[0]), name))
+    numbers = {name: number for number, name in enumerate(order)}
+    wholes = np.array([numbers[name] for name in names], int)
+    prints = np.array([fingerprint(one) for one in recordings], np.uint64)
+    full = np.array([one.n_events >= FEWEST_EVENTS for one in recordings], bool)
+    sources = _joined(len(order), wholes[full], prints[full])[wholes]
+
+    # A recording's third empty window is the twin of its copy's third.
+    keys: list[object] = prints.tolist()
+    repeats: Counter[tuple[int, int]] = Counter()
+    for at in sorted(np.flatnonzero(~full), key=lambda at: recordings[at].start_us):
+        repeats[wholes[at], prints[at]] += 1
+        keys[at] = sources[at], prints[at], repeats[wholes[at], prints[at]]
+    first_with: dict[object, int] = {}
+    originals = np.array([first_with.setdefault(key, at) for at, key in enumerate(keys)], int)
+    return Kinship(np.unique(sources[originals], return_inverse=True)[1], originals)
 
 
-def sources_of(recordings: Sequence[Recording]) -> np.ndarray:
-    """Each recording's source, numbered in the order of their names, with 9 before 10."""
-    own = [_source(at, one) for at, one in enumerate(recordings)]
-    keys = [own[at] for at in originals(recordings)]
-    order = sorted(set(keys), key=lambda key: (_natural(key[0]), key))
-    numbers = {key: number for number, key in enumerate(order)}
-    return np.array([numbers[key] for key in keys], int)
+def _joined(count: int, wholes: np.ndarray, prints: np.ndarray) -> np.ndarray:
+    """A number for each whole recording. Two share one if most of the shorter is in the other."""
+    holders = defaultdict(set)
+    for whole, window in zip(wholes.tolist(), prints.tolist(), strict=True):
+        holders[window].add(whole)
+    lengths = Counter(whole for holding in holders.values() for whole in holding)
+    shared = Counter(
+        pair for holding in holders.values() for pair in product([min(holding)], holding)
+    )
+    joined = DisjointSet(range(count))
+    for (first, other), windows in shared.items():
+        if 2 * windows > min(lengths[first], lengths[other]):
+            joined.merge(first, other)
+    numbers = np.empty(count, int)
+    for members in joined.subsets():
+        numbers[list(members)] = min(members)
+    return numbers
 
 
 def _source(place: int, recording: Recording) -> tuple[str, int]:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from spinnhmax.errors import InputError
 from spinnhmax.events import Recording, object_array, windows
 from spinnhmax.training.folds import Folds, partition
-from spinnhmax.training.groups import groups_by_pattern, sources_of
+from spinnhmax.training.groups import groups_by_pattern, kinship
 
 rng = np.random.default_rng(0)
 
@@ -37,7 +37,7 @@ def test_folds_are_runs_of_files_in_their_natural_order_and_a_lone_file_always_t
 
 def test_a_copy_of_a_file_shares_its_source():
     first, second = recording("0.csv"), recording("1.csv")
-    sources = sources_of([first, second, replace(first, name="2.csv", t=first.t + 5)])
+    sources = kinship([first, second, replace(first, name="2.csv", t=first.t + 5)]).sources
     assert sources[0] == sources[2] != sources[1]
 
 
@@ -122,11 +122,41 @@ def test_many_classes_may_each_have_two_sittings_of_their_own(folds):
     assert len(partition(X, labels, folds, groups=np.arange(82)).splits) == folds
 
 
-@pytest.mark.parametrize("events", [0, 5])
-def test_a_copied_file_with_a_nearly_empty_window_is_still_split_in_time(events):
-    pieces = cut_up("a", 12)
-    pieces[4] = pieces[4].select(slice(events))
-    copies = [replace(piece, name=piece.name.replace("a", "b", 1)) for piece in pieces]
-    parts = partition([*pieces, *copies], np.zeros(24, int))
+def test_classes_that_share_few_sittings_are_dealt_to_two_folds():
+    groups = [5, 8, 8, 9, 6, 3, 4, 2, 4, 8, 9, 1, 5, 7, 9, 8]
+    X, labels = [recording(str(at)) for at in range(16)], np.repeat(np.arange(8), 2)
+    assert len(partition(X, labels, 2, groups).splits) == 2
+
+
+def file_and_copy(count, sparse_events):
+    pieces = cut_up("a", count)
+    for at in (1, 4):
+        pieces[at] = pieces[at].select(slice(sparse_events))
+    return pieces, [replace(piece, name=piece.name.replace("a", "b", 1)) for piece in pieces]
+
+
+@settings(max_examples=30)
+@given(st.sampled_from([0, 5]), st.integers(1, 12), st.randoms())
+def test_a_file_and_any_part_of_its_copy_are_split_in_time_in_any_order(events, kept, random):
+    pieces, copies = file_and_copy(12, events)
+    X = pieces + copies[:kept]
+    random.shuffle(X)
+    parts = partition(X, np.zeros(len(X), int))
+    starts = np.array([window.start_us for window in X])
     assert parts.in_time
-    assert [held.sum() for _, held in parts.splits] == [8, 8, 8]
+    for third, (seen, held) in enumerate(parts.splits):
+        assert np.array_equal(held, starts // 400_000 == third)
+        assert np.abs(starts[seen, None] - starts[held]).min() >= 200_000
+
+
+@pytest.mark.parametrize("events", [0, 5])
+def test_a_copied_nearly_empty_window_goes_to_the_group_of_its_twin(events):
+    pieces, copies = file_and_copy(6, events)
+    parts = partition(pieces + copies, np.zeros(12, int), groups=[0, 0, 1, 1, 2, 2] + [0] * 6)
+    assert parts.groups.tolist() == [0, 0, 1, 1, 2, 2] * 2
+
+
+def test_files_that_share_only_their_first_window_stay_apart():
+    first, second = cut_up("a", 4), cut_up("b", 4)
+    second[0] = replace(first[0], name=second[0].name)
+    assert kinship(first + second).sources.tolist() == [0, 0, 0, 0, 0, 1, 1, 1]
