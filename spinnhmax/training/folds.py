@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 
 from spinnhmax.errors import InputError
 from spinnhmax.events import Recording, as_recordings
-from spinnhmax.training.groups import kinship, likely_groups, numbered
+from spinnhmax.training.groups import Kinship, kinship, likely_groups, numbered
 
 FOLDS = 3
 _GAP = 0.05
@@ -64,28 +64,28 @@ def partition(
 
     Without `groups`, they are looked for in the recordings' paths.
     """
-    sources, originals = kinship(recordings)
+    kin = kinship(recordings)
     if groups is not None and np.shape(groups) != labels.shape:
         raise InputError(f"groups has shape {np.shape(groups)}; give {len(labels)} names.")
     # A copy that lies in another group goes with the first like it. Only groups that are given
     # may part the windows of a recording.
     groupings: Iterable[np.ndarray]
     if groups is None:
-        _, firsts, owners = np.unique(sources, return_index=True, return_inverse=True)
+        _, firsts, owners = np.unique(kin.sources, return_index=True, return_inverse=True)
         groupings = (found[firsts][owners] for found in likely_groups(recordings, labels))
     else:
-        groupings = [np.asarray(groups)[originals]]
+        groupings = [np.asarray(groups)[kin.originals]]
     for numbers in map(numbered, groupings):
         for fold in [_runs(numbers, folds)] if groups is None else _deals(numbers, folds):
             splits = [Split(fold != one, fold == one) for one in np.unique(fold)]
             if all(set(labels[split.seen]) == set(labels) for split in splits):
-                return Partition(splits, sources, numbers, in_time=False)
+                return Partition(splits, kin.sources, numbers, in_time=False)
     if groups is not None:
         raise InputError(
             "Holding these groups out would leave a class with no training recording. Record each "
             "class in more groups, or give no groups."
         )
-    return _by_class(recordings, labels, sources, folds)
+    return _by_class(recordings, labels, kin, folds)
 
 
 def _deals(groups: np.ndarray, folds: int) -> Iterator[np.ndarray]:
@@ -106,19 +106,18 @@ def _runs(numbers: np.ndarray, folds: int) -> np.ndarray:
 
 
 def _by_class(
-    recordings: Sequence[Recording], labels: np.ndarray, sources: np.ndarray, folds: int
+    recordings: Sequence[Recording], labels: np.ndarray, kin: Kinship, folds: int
 ) -> Partition:
     seen, held = np.ones((folds, len(labels)), bool), np.zeros((folds, len(labels)), bool)
-    units, in_time = sources * folds, False
+    units, in_time = kin.sources * folds, False
     for label in np.unique(labels):
         (members,) = np.nonzero(labels == label)
-        if np.ptp(sources[members]):
-            fold = _runs(sources[members], folds)
+        if np.ptp(kin.sources[members]):
+            fold = _runs(kin.sources[members], folds)
             held[fold, members], seen[fold, members] = True, False
             continue
-        starts, ends = np.array(
-            [(recordings[at].start_us, recordings[at].end_us) for at in members]
-        ).T
+        starts = kin.starts[members]
+        ends = starts + [recordings[at].end_us - recordings[at].start_us for at in members]
         if not np.ptp(starts) or any(recordings[at].span_us is None for at in members):
             continue
         fold = _runs(starts, folds)

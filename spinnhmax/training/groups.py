@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import PurePath
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -21,14 +22,15 @@ from spinnhmax.model.origin import FEWEST_EVENTS, fingerprint
 
 
 class Kinship(NamedTuple):
-    """For each recording, its source and its original."""
+    """For each recording, its source, its original and its start."""
 
     sources: np.ndarray  # numbered in the order of their names, with 9 before 10
-    originals: np.ndarray  # its own place or, if it is an exact copy, that of the first like it
+    originals: np.ndarray  # its own place or, if it is an exact copy, that of the first by name
+    starts: np.ndarray  # on its source's clock, in microseconds
 
 
 def kinship(recordings: Sequence[Recording]) -> Kinship:
-    """Find the copies among recordings and their windows, in whatever order they come.
+    """Find the copies among recordings and their windows, in any order and on any clock.
 
     Nearly empty windows match by chance. One is a copy only if its recording is.
     """
@@ -36,19 +38,24 @@ def kinship(recordings: Sequence[Recording]) -> Kinship:
     order = sorted(set(names), key=lambda name: (_natural(name[0]), name))
     numbers = {name: number for number, name in enumerate(order)}
     wholes = np.array([numbers[name] for name in names], int)
-    prints = np.array([fingerprint(one) for one in recordings], np.uint64)
+    prints = np.array([fingerprint(one) for one in recordings], np.int64)
     full = np.array([one.n_events >= FEWEST_EVENTS for one in recordings], bool)
+    starts = np.array([one.start_us for one in recordings], np.int64)
     sources = _joined(len(order), wholes[full], prints[full])[wholes]
 
-    # A recording's third empty window is the twin of its copy's third.
-    keys: list[object] = prints.tolist()
-    repeats: Counter[tuple[int, int]] = Counter()
-    for at in sorted(np.flatnonzero(~full), key=lambda at: recordings[at].start_us):
-        repeats[wholes[at], prints[at]] += 1
-        keys[at] = sources[at], prints[at], repeats[wholes[at], prints[at]]
+    originals = np.arange(len(recordings))
     first_with: dict[object, int] = {}
-    originals = np.array([first_with.setdefault(key, at) for at, key in enumerate(keys)], int)
-    return Kinship(np.unique(sources[originals], return_inverse=True)[1], originals)
+    by_whole = np.argsort(wholes, kind="stable")
+    for places in np.split(by_whole, np.flatnonzero(np.diff(wholes[by_whole])) + 1):
+        for at in places[full[places]]:
+            originals[at] = first_with.setdefault(prints[at], at)
+        twins = originals[places]
+        copied = (wholes[twins] != wholes[places]) & (sources[twins] == sources[places])
+        if copied.any():
+            starts[places] += median_low((starts[twins] - starts[places])[copied])
+        for at in places[~full[places]]:
+            originals[at] = first_with.setdefault((sources[at], starts[at], prints[at]), at)
+    return Kinship(np.unique(sources[originals], return_inverse=True)[1], originals, starts)
 
 
 def _joined(count: int, wholes: np.ndarray, prints: np.ndarray) -> np.ndarray:

@@ -160,3 +160,23 @@ def test_files_that_share_only_their_first_window_stay_apart():
     first, second = cut_up("a", 4), cut_up("b", 4)
     second[0] = replace(first[0], name=second[0].name)
     assert kinship(first + second).sources.tolist() == [0, 0, 0, 0, 0, 1, 1, 1]
+
+
+@pytest.mark.parametrize("shift_us", [-600_000, 0, 10**9])
+def test_overlapping_exports_are_split_in_time_on_one_clock(shift_us):
+    pieces = cut_up("a", 30)
+    later = [
+        replace(
+            piece,
+            name=piece.name.replace("a", "b", 1),
+            t=piece.t + shift_us,
+            span_us=(piece.start_us + shift_us, piece.end_us + shift_us),
+        )
+        for piece in pieces[6:]
+    ]
+    ranks = np.r_[6:30, 0:20]
+    splits = partition(later + pieces[:20], np.zeros(44, int)).splits
+    assert len(splits) == 3
+    for third, (seen, held) in enumerate(splits):
+        assert np.array_equal(held, ranks // 10 == third)
+        assert np.abs(ranks[seen, None] - ranks[held]).min() == 3
