@@ -7,18 +7,19 @@ spans classes, such as a person or a sitting.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import product
 from pathlib import PurePath
 from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 from spinnhmax.errors import InputError
 from spinnhmax.events import Recording, source_of
 from spinnhmax.events.datasets.names import group_in
 from spinnhmax.model.origin import FEWEST_EVENTS, fingerprint
+
+_Content = dict[int, list[int]]
+"""A whole recording's windows, unless nearly empty: when each fingerprint starts."""
 
 
 class Kinship(NamedTuple):
@@ -30,7 +31,7 @@ class Kinship(NamedTuple):
 
 
 def kinship(recordings: Sequence[Recording]) -> Kinship:
-    """Find the copies among recordings and their windows, in any order and on any clock.
+    """Find the copies among recordings and their windows, whatever their order and clocks.
 
     Nearly empty windows match by chance. One is a copy only if its recording is.
     """
@@ -38,43 +39,61 @@ def kinship(recordings: Sequence[Recording]) -> Kinship:
     order = sorted(set(names), key=lambda name: (_natural(name[0]), name))
     numbers = {name: number for number, name in enumerate(order)}
     wholes = np.array([numbers[name] for name in names], int)
-    prints = np.array([fingerprint(one) for one in recordings], np.int64)
+    prints = [fingerprint(one) for one in recordings]
     full = np.array([one.n_events >= FEWEST_EVENTS for one in recordings], bool)
     starts = np.array([one.start_us for one in recordings], np.int64)
-    sources = _joined(len(order), wholes[full], prints[full])[wholes]
+    contents: list[_Content] = [defaultdict(list) for _ in order]
+    for at in np.flatnonzero(full):
+        contents[wholes[at]][prints[at]].append(starts[at])
+    firsts, offsets = _joined(contents)
+    sources, starts = firsts[wholes], starts + offsets[wholes]
 
-    originals = np.arange(len(recordings))
+    originals = np.empty(len(recordings), int)
     first_with: dict[object, int] = {}
-    by_whole = np.argsort(wholes, kind="stable")
-    for places in np.split(by_whole, np.flatnonzero(np.diff(wholes[by_whole])) + 1):
-        for at in places[full[places]]:
-            originals[at] = first_with.setdefault(prints[at], at)
-        twins = originals[places]
-        copied = (wholes[twins] != wholes[places]) & (sources[twins] == sources[places])
-        if copied.any():
-            starts[places] += median_low((starts[twins] - starts[places])[copied])
-        for at in places[~full[places]]:
-            originals[at] = first_with.setdefault((sources[at], starts[at], prints[at]), at)
+    for at in np.argsort(wholes, kind="stable"):
+        key = prints[at] if full[at] else (sources[at], starts[at], prints[at])
+        originals[at] = first_with.setdefault(key, at)
     return Kinship(np.unique(sources[originals], return_inverse=True)[1], originals, starts)
 
 
-def _joined(count: int, wholes: np.ndarray, prints: np.ndarray) -> np.ndarray:
-    """A number for each whole recording. Two share one if most of the shorter is in the other."""
-    holders = defaultdict(set)
-    for whole, window in zip(wholes.tolist(), prints.tolist(), strict=True):
-        holders[window].add(whole)
-    lengths = Counter(whole for holding in holders.values() for whole in holding)
+def _joined(contents: list[_Content]) -> tuple[np.ndarray, np.ndarray]:
+    """The first whole recording that each is linked to, and what puts it on that one's clock."""
+    links = _links(contents)
+    firsts, offsets = np.full(len(contents), -1), np.zeros(len(contents), np.int64)
+    for first in range(len(contents)):
+        if firsts[first] >= 0:
+            continue
+        firsts[first], waiting = first, [first]
+        while waiting:
+            one = waiting.pop()
+            for other in links[one]:
+                if firsts[other] < 0:
+                    firsts[other] = first
+                    offsets[other] = offsets[one] + _lead(contents[one], contents[other])
+                    waiting.append(other)
+    return firsts, offsets
+
+
+def _links(contents: list[_Content]) -> dict[int, list[int]]:
+    """Two whole recordings are linked if most of the shorter is in the other."""
+    first_with: dict[int, int] = {}
     shared = Counter(
-        pair for holding in holders.values() for pair in product([min(holding)], holding)
+        (first_with.setdefault(window, whole), whole)
+        for whole, content in enumerate(contents)
+        for window in content
     )
-    joined = DisjointSet(range(count))
-    for (first, other), windows in shared.items():
-        if 2 * windows > min(lengths[first], lengths[other]):
-            joined.merge(first, other)
-    numbers = np.empty(count, int)
-    for members in joined.subsets():
-        numbers[list(members)] = min(members)
-    return numbers
+    links = defaultdict(list)
+    for (one, other), count in shared.items():
+        if one != other and 2 * count > min(len(contents[one]), len(contents[other])):
+            links[one].append(other)
+            links[other].append(one)
+    return links
+
+
+def _lead(one: _Content, other: _Content) -> int:
+    """How far one clock is ahead of the other, by the first showing of each shared window."""
+    shared = one.keys() & other.keys()
+    return median_low(min(one[window]) - min(other[window]) for window in shared)
 
 
 def _source(place: int, recording: Recording) -> tuple[str, int]:

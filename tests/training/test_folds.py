@@ -132,7 +132,7 @@ def file_and_copy(count, sparse_events):
     pieces = cut_up("a", count)
     for at in (1, 4):
         pieces[at] = pieces[at].select(slice(sparse_events))
-    return pieces, [replace(piece, name=piece.name.replace("a", "b", 1)) for piece in pieces]
+    return pieces, exported(pieces, "b")
 
 
 @settings(max_examples=30)
@@ -162,21 +162,42 @@ def test_files_that_share_only_their_first_window_stay_apart():
     assert kinship(first + second).sources.tolist() == [0, 0, 0, 0, 0, 1, 1, 1]
 
 
-@pytest.mark.parametrize("shift_us", [-600_000, 0, 10**9])
-def test_overlapping_exports_are_split_in_time_on_one_clock(shift_us):
-    pieces = cut_up("a", 30)
-    later = [
+def exported(pieces, name, shift_us=0):
+    return [
         replace(
             piece,
-            name=piece.name.replace("a", "b", 1),
+            name=piece.name.replace("a", name, 1),
             t=piece.t + shift_us,
             span_us=(piece.start_us + shift_us, piece.end_us + shift_us),
         )
-        for piece in pieces[6:]
+        for piece in pieces
     ]
-    ranks = np.r_[6:30, 0:20]
-    splits = partition(later + pieces[:20], np.zeros(44, int)).splits
+
+
+def assert_split_in_thirds(X, ranks):
+    splits = partition(X, np.zeros(len(X), int)).splits
     assert len(splits) == 3
     for third, (seen, held) in enumerate(splits):
         assert np.array_equal(held, ranks // 10 == third)
         assert np.abs(ranks[seen, None] - ranks[held]).min() == 3
+
+
+@pytest.mark.parametrize("shift_us", [-600_000, 0, 10**9])
+def test_overlapping_exports_are_split_in_time_on_one_clock(shift_us):
+    pieces = cut_up("a", 30)
+    assert_split_in_thirds(exported(pieces[6:], "b", shift_us) + pieces[:20], np.r_[6:30, 0:20])
+
+
+def test_two_parts_take_their_clock_from_their_whole():
+    pieces = cut_up("a", 30)
+    X = pieces[:10] + exported(pieces[10:], "b", -1_000_000) + exported(pieces, "c")
+    assert_split_in_thirds(X, np.r_[0:30, 0:30])
+
+
+def test_a_window_that_repeats_does_not_move_a_copy_s_clock():
+    pieces = cut_up("a", 30)
+    for at in range(1, 30):
+        if at % 3:
+            (idle,) = exported(pieces[:1], "a", at * 100_000)
+            pieces[at] = replace(idle, name=pieces[at].name)
+    assert_split_in_thirds(pieces + exported(pieces, "b"), np.r_[0:30, 0:30])
