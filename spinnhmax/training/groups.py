@@ -18,8 +18,8 @@ from spinnhmax.events import Recording, source_of
 from spinnhmax.events.datasets.names import group_in
 from spinnhmax.model.origin import FEWEST_EVENTS, fingerprint
 
-_Content = dict[int, list[int]]
-"""A whole recording's windows, unless nearly empty: when each fingerprint starts."""
+_Content = dict[int, int]
+"""A whole recording's windows, unless nearly empty: when each fingerprint first starts."""
 
 
 class Kinship(NamedTuple):
@@ -35,18 +35,22 @@ def kinship(recordings: Sequence[Recording]) -> Kinship:
 
     Nearly empty windows match by chance. One is a copy only if its recording is.
     """
-    names = [_source(at, one) for at, one in enumerate(recordings)]
+    names, prints, full, own_starts = [], [], [], []
+    for place, one in enumerate(recordings):  # just once, as they may be read from disk
+        names.append(_source(place, one))
+        prints.append(fingerprint(one))
+        full.append(one.n_events >= FEWEST_EVENTS)
+        own_starts.append(one.start_us)
     order = sorted(set(names), key=lambda name: (_natural(name[0]), name))
     numbers = {name: number for number, name in enumerate(order)}
     wholes = np.array([numbers[name] for name in names], int)
-    prints = [fingerprint(one) for one in recordings]
-    full = np.array([one.n_events >= FEWEST_EVENTS for one in recordings], bool)
-    starts = np.array([one.start_us for one in recordings], np.int64)
-    contents: list[_Content] = [defaultdict(list) for _ in order]
+
+    contents: list[_Content] = [{} for _ in order]
     for at in np.flatnonzero(full):
-        contents[wholes[at]][prints[at]].append(starts[at])
+        content, start = contents[wholes[at]], own_starts[at]
+        content[prints[at]] = min(start, content.get(prints[at], start))
     firsts, offsets = _joined(contents)
-    sources, starts = firsts[wholes], starts + offsets[wholes]
+    sources, starts = firsts[wholes], offsets[wholes] + np.array(own_starts, np.int64)
 
     originals = np.empty(len(recordings), int)
     first_with: dict[object, int] = {}
@@ -93,7 +97,7 @@ def _links(contents: list[_Content]) -> dict[int, list[int]]:
 def _lead(one: _Content, other: _Content) -> int:
     """How far one clock is ahead of the other, by the first showing of each shared window."""
     shared = one.keys() & other.keys()
-    return median_low(min(one[window]) - min(other[window]) for window in shared)
+    return median_low(one[window] - other[window] for window in shared)
 
 
 def _source(place: int, recording: Recording) -> tuple[str, int]:
